@@ -1,0 +1,87 @@
+"""How kernels are compiled, and how their work is shared among threads."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property, update_wrapper
+from itertools import pairwise
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Waking a thread takes about a tenth of this.
+_NANOSECONDS_WORTH_A_TASK = 500_000
+_TASKS_PER_THREAD = 8
+
+
+class _Kernel:
+    """Defers importing Numba to the first call, so that checking a scenario stays instant."""
+
+    def __init__(self, function: Callable[..., Any], *, inline: bool) -> None:
+        self._function = function
+        self._inline = inline
+        update_wrapper(self, function)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        import numba
+
+        return numba.njit(
+            cache=not self._inline,
+            forceinline=self._inline,
+            no_cpython_wrapper=self._inline,
+            no_cfunc_wrapper=True,
+            nogil=True,
+            error_model="numpy",
+            fastmath={"contract"},  # The other flags assume that nothing is infinite.
+            _nrt=False,  # Kernels never allocate, so they need not count references.
+        )(self._function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Numba's hook for typing a value, which lets one kernel call another."""
+        return self._dispatcher._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._inline:
+            raise TypeError(f"only a kernel can call {self._function.__name__}")
+        return self._dispatcher(*arguments)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk. A kernel works in arrays that its caller made."""
+    return cast(Function, _Kernel(function, inline=False))
+
+
+def inlined(function: Function) -> Function:
+    """Mark a helper that is compiled into each kernel that calls it."""
+    return cast(Function, _Kernel(function, inline=True))
+
+
+def spread(work: Callable[[int, int], None], items: int, nanoseconds: float) -> None:
+    """Call `work(first, stop)` over `range(items)`, on several threads if it takes that long.
+
+    Items must be independent, so that the result is the same on any number of threads.
+    """
+    tasks = min(items, int(nanoseconds / _NANOSECONDS_WORTH_A_TASK))
+    if tasks < 2 or _threads() == 1:
+        work(0, items)
+        return
+    tasks = min(tasks, _threads() * _TASKS_PER_THREAD)
+    cuts = [items * task // tasks for task in range(tasks + 1)]
+    list(_pool().map(lambda cut: work(*cut), pairwise(cuts)))
+
+
+def _threads() -> int:
+    import numba
+
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_threads(), thread_name_prefix="agents-sim")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)

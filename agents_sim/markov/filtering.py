@@ -1,0 +1,150 @@
+"""The forward algorithm: beliefs about the hidden state, and predictions (equation 6)."""
+
+import math
+
+import numpy as np
+
+from agents_sim.arrays import Floats, Indices, Outcomes
+from agents_sim.compiled import inlined, kernel, spread
+from agents_sim.markov.histories import UNOBSERVED, Histories
+from agents_sim.markov.vectors import (
+    Rows,
+    Vector,
+    as_rows,
+    empty_rows,
+    filled,
+    load,
+    store,
+    times,
+    total,
+)
+
+
+def forward(model: Floats, symbols: Outcomes, beliefs: Floats) -> float:
+    """Return a history's log likelihood, and write P(state | outcomes so far) into `beliefs`.
+
+    `beliefs` has a row for each step, or a single row that is left with the last.
+    """
+    return _forward(as_rows(model), symbols, as_rows(beliefs))
+
+
+class Filters:
+    """Many tracks, each filtered with one of a stack of packed models."""
+
+    def __init__(self, models: Floats, model_of_track: Indices) -> None:
+        self.models = models
+        self._states = models.shape[-1]
+        self._outcomes = models.shape[1] - 1 - self._states
+        # A track's belief is about the state one step after its last outcome.
+        self._beliefs = models[model_of_track, 0]
+        self._tracks = as_rows(models), model_of_track, as_rows(self._beliefs)
+
+    def observe(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> Floats:
+        """Take outcomes in order, and return the prediction made before each."""
+        predictions = np.empty((len(tracks), self._outcomes))
+        _observe(*self._tracks, tracks, outcomes, elapsed, self._scratch(), predictions)
+        return predictions
+
+    def forecast(self, tracks: Indices, elapsed: Indices) -> Floats:
+        predictions = np.empty((len(tracks), self._outcomes))
+
+        def work(first: int, stop: int) -> None:
+            part = slice(first, stop)
+            _forecast(
+                *self._tracks, tracks[part], elapsed[part], self._scratch(), predictions[part]
+            )
+
+        spread(work, len(tracks), nanoseconds=10 * self._states * len(tracks))
+        return predictions
+
+    def refilter(self, tracks: Indices, histories: Histories) -> None:
+        """Go through the whole history of each track again, after its model has changed."""
+        _, model_of_track, _ = self._tracks
+        self._beliefs[tracks] = self.models[model_of_track[tracks], 0]
+        each_outcome = np.repeat(tracks, np.diff(histories.starts))
+        self.observe(each_outcome, histories.outcomes, histories.elapsed)
+
+    def _scratch(self) -> Rows:
+        return empty_rows((2, self._states), self._states)
+
+
+@kernel
+def _forward(model: Rows, symbols: Outcomes, beliefs: Rows) -> float:
+    belief = load(model[0])
+    log_likelihood = 0.0
+    for step, symbol in enumerate(symbols):
+        if symbol != UNOBSERVED:
+            belief, probability = _conditioned(belief, model, symbol)
+            if probability == 0:
+                return -math.inf
+            log_likelihood += math.log(probability)
+        store(beliefs[min(step, len(beliefs) - 1)], belief)
+        belief = times(belief, model[1:])
+    return log_likelihood
+
+
+@kernel
+def _observe(
+    models: Rows,
+    model_of_track: Indices,
+    beliefs: Rows,
+    tracks: Indices,
+    outcomes: Outcomes,
+    elapsed: Indices,
+    scratch: Rows,
+    predictions: Floats,
+) -> None:
+    for row, track in enumerate(tracks):
+        model = models[model_of_track[track]]
+        prior = _moved(load(beliefs[track]), model[1:], elapsed[row] - 1, scratch)
+        _predict(prior, model, predictions[row])
+        belief, probability = _conditioned(prior, model, outcomes[row])
+        if probability == 0:  # The model ruled this outcome out, so the past is no guide.
+            belief, probability = _conditioned(filled(prior, 1.0), model, outcomes[row])
+        store(beliefs[track], times(belief if probability > 0 else prior, model[1:]))
+
+
+@kernel
+def _forecast(
+    models: Rows,
+    model_of_track: Indices,
+    beliefs: Rows,
+    tracks: Indices,
+    elapsed: Indices,
+    scratch: Rows,
+    predictions: Floats,
+) -> None:
+    for row, track in enumerate(tracks):
+        model = models[model_of_track[track]]
+        belief = _moved(load(beliefs[track]), model[1:], elapsed[row] - 1, scratch)
+        _predict(belief, model, predictions[row])
+
+
+@inlined
+def _conditioned(belief: Vector, model: Rows, outcome: int) -> tuple[Vector, float]:
+    """Bayes' rule: the belief after an outcome, and the probability that the outcome had."""
+    joint = belief * load(model[1 + len(belief) + outcome])
+    probability = total(joint)
+    return joint / probability, probability
+
+
+@inlined
+def _predict(belief: Vector, model: Rows, prediction: Floats) -> None:
+    for outcome in range(len(prediction)):
+        prediction[outcome] = min(_conditioned(belief, model, outcome)[1], 1.0)
+
+
+@inlined
+def _moved(belief: Vector, transition: Rows, moves: int, scratch: Rows) -> Vector:
+    """`belief @ transition**moves`, by repeated squaring while that is cheaper than stepping."""
+    power, spare = transition, 0
+    while moves > 2 * len(belief):
+        if moves & 1:
+            belief = times(belief, power)
+        for state in range(len(belief)):
+            store(scratch[spare, state], times(load(power[state]), power))
+        power, spare = scratch[spare], 1 - spare
+        moves >>= 1
+    for _ in range(moves):
+        belief = times(belief, power)
+    return belief / total(belief)
