@@ -1,13 +1,16 @@
 """How kernels are compiled, and how their work is shared among threads."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, update_wrapper
 from itertools import pairwise
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Width: TypeAlias = Sized
 
 # Waking a thread takes about a tenth of this.
 _NANOSECONDS_WORTH_A_TASK = 500_000
@@ -56,6 +59,16 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Mark a helper that is compiled into each kernel that calls it."""
     return cast(Function, _Kernel(function, inline=True))
+
+
+@cache
+def width(outcomes: int) -> Width:
+    """Something whose `len` a kernel loops over.
+
+    A tuple's length is part of its type, so loops over the usual two outcomes are unrolled. All
+    other widths share one more compilation.
+    """
+    return (0, 1) if outcomes == 2 else np.arange(outcomes)
 
 
 def spread(work: Callable[[int, int], None], items: int, nanoseconds: float) -> None:

@@ -1,7 +1,9 @@
 """The one error that bad input raises, and the wording that such errors share."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
@@ -18,3 +20,16 @@ def unknown(what: str, given: object, choices: Iterable[object]) -> str:
         return f"{message} There is none to give."
     listed = list(names.values())
     return f"{message} Choose from: {', '.join(listed[:15])}{', …' if listed[15:] else '.'}"
+
+
+def describe(fault: Mapping[str, Any]) -> str:
+    """Reword one of pydantic's faults, so that it follows the name of the value at fault."""
+    given = fault["input"]
+    if fault["type"] == "missing":
+        return "is missing. Add it."
+    if fault["type"] == "literal_error":
+        choices = re.findall("'([^']*)'", fault["ctx"]["expected"])
+        return f"has an {unknown('value', given, choices)}"
+    if isinstance(given, str) and re.fullmatch(r"-?\d+,\d+", given):
+        return f"is {given!r}. Write it with a point: {given.replace(',', '.')}."
+    return f"is {given!r:.60}, but {re.sub('^[A-Z][a-z]+ should', 'should', fault['msg'])}."

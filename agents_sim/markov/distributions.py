@@ -1,5 +1,8 @@
 """Checks that numbers given by a user are probability distributions."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -54,3 +57,22 @@ def checked_distributions(name: str, values: ArrayLike, *, dimensions: int) -> F
         raise InputError(f"{place} sums to {sums[index]:.8g}, not 1.{remedy}")
     rows /= sums[:, None]
     return array
+
+
+def checked_answers(source: str, answers: Sequence[Any], outcomes: int) -> Floats:
+    """What a user's function returned on each of several calls, as a row for each."""
+    if not answers:
+        return np.empty((0, outcomes))
+    try:
+        rows = checked_distributions(source, answers, dimensions=2)
+    except InputError:
+        rows = None
+    if rows is not None and rows.shape[1] == outcomes:
+        return rows
+    if len(answers) > 1:
+        for answer in answers:
+            checked_answers(source, [answer], outcomes)
+    raise InputError(
+        f"{source} returned {answers[0]!r:.60}. It must return {outcomes} probabilities that sum "
+        "to 1, the worst outcome's first."
+    )

@@ -61,8 +61,7 @@ class Filters:
         """Go through the whole history of each track again, after its model has changed."""
         _, model_of_track, _ = self._tracks
         self._beliefs[tracks] = self.models[model_of_track[tracks], 0]
-        each_outcome = np.repeat(tracks, np.diff(histories.starts))
-        self.observe(each_outcome, histories.outcomes, histories.elapsed)
+        self.observe(tracks[histories.owners()], histories.outcomes, histories.elapsed)
 
     def _scratch(self) -> Rows:
         return empty_rows((2, self._states), self._states)

@@ -43,6 +43,10 @@ class Histories(NamedTuple):
         elapsed = np.minimum(np.diff(seen, prepend=-1), seen - origin)
         return cls(symbols[seen], elapsed.astype(np.int32), np.searchsorted(seen, starts))
 
+    def owners(self) -> Indices:
+        """The history that each outcome belongs to."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+
 
 def as_symbols(history: History, outcomes: int, starts: Offsets | None = None) -> Outcomes:
     """Check each entry and mark the gaps. `starts` lets an error name one of many histories."""

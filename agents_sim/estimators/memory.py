@@ -1,0 +1,60 @@
+"""The histories of many tracks, for estimators that fit them again."""
+
+import numpy as np
+
+from agents_sim.arrays import Array, Indices, Offsets, Outcomes
+from agents_sim.compiled import kernel
+from agents_sim.markov.histories import Histories
+
+_ENTRY = np.dtype([("previous", "i8"), ("elapsed", "i4"), ("outcome", "i2")], align=True)
+
+
+class Memory:
+    """One growing array of entries, each linked to the one before it on its track."""
+
+    def __init__(self, tracks: int) -> None:
+        self.lengths = np.zeros(tracks, np.int32)
+        self._latest = np.zeros(tracks, np.int64)
+        self._entries = np.empty(0, _ENTRY)
+        self._used = 0
+
+    def append(
+        self, tracks: Indices, outcomes: Outcomes, elapsed: Indices
+    ) -> tuple[Offsets, Indices]:
+        """Return each outcome's entry, and the length of the history that ends with it."""
+        first, self._used = self._used, self._used + len(tracks)
+        if self._used > len(self._entries):
+            self._entries = np.concatenate([self._entries[:first], np.empty(self._used, _ENTRY)])
+        added = self._entries[first : self._used]
+        added["outcome"], added["elapsed"] = outcomes, elapsed
+        lengths = np.empty(len(tracks), np.int32)
+        _link(added, first, tracks, self._latest, self.lengths, lengths)
+        return np.arange(first, self._used), lengths
+
+    def recall(self, entries: Offsets, lengths: Indices) -> Histories:
+        """The histories that end with these entries."""
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        histories = Histories(
+            np.empty(starts[-1], np.int16), np.empty(starts[-1], np.int32), starts
+        )
+        _walk_back(self._entries, entries, histories)
+        return histories
+
+
+@kernel
+def _link(
+    added: Array, first: int, tracks: Indices, latest: Offsets, totals: Indices, lengths: Indices
+) -> None:
+    for row, track in enumerate(tracks):
+        added[row].previous, latest[track] = latest[track], first + row
+        totals[track] += 1
+        lengths[row] = totals[track]
+
+
+@kernel
+def _walk_back(entries: Array, ends: Offsets, histories: Histories) -> None:
+    for history, at in enumerate(ends):
+        for row in range(histories.starts[history + 1] - 1, histories.starts[history] - 1, -1):
+            entry = entries[at]
+            histories.outcomes[row], histories.elapsed[row] = entry.outcome, entry.elapsed
+            at = entry.previous

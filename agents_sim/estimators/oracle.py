@@ -1,0 +1,26 @@
+import numpy as np
+
+from agents_sim import markov
+from agents_sim.arrays import Floats, Indices
+from agents_sim.errors import InputError
+from agents_sim.estimators.filtering import Filtering
+
+
+class Oracle(Filtering):
+    """Knows each provider's true model, but sees only outcomes. Its error is the floor."""
+
+    _models: Floats | None = None
+
+    def know(self, models: Floats, model_of_track: Indices | None = None) -> None:
+        """Take a stack of packed models. Without `model_of_track`, all tracks follow the first."""
+        self._models, self._model_of_track = np.array(models), model_of_track
+
+    def allocate(self, tracks: int) -> None:
+        if self._models is None:
+            raise InputError(
+                "the oracle needs the true model, which only a simulation has. With a model in "
+                "hand, call its own predict(history)."
+            )
+        chosen = self._model_of_track
+        chosen = np.zeros(tracks, np.int32) if chosen is None else chosen
+        self._filters = markov.Filters(self._models, chosen)

@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+import truth
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import rel_entr
+
+import agents_sim as sim
+from agents_sim.estimators import ESTIMATORS
+
+EVERY = [*ESTIMATORS.built_in, "beta-decay:per=step", "hmm:growth=1", "plugins.Recent:last=4"]
+
+
+def fresh(spec, outcomes=2, tracks=None):
+    estimator = sim.estimator(spec, outcomes)
+    if spec == "oracle":
+        estimator.know(truth.random_hmm(np.random.default_rng(0), 2, outcomes).packed[None])
+    if tracks is not None:
+        estimator.allocate(tracks)
+    return estimator
+
+
+def batch(seed, outcomes, rows=150, tracks=4):
+    rng = np.random.default_rng(seed)
+    return (
+        rng.integers(tracks, size=rows, dtype=np.int32),
+        rng.integers(outcomes, size=rows, dtype=np.int16),
+        rng.integers(1, 5, size=rows, dtype=np.int32),
+    )
+
+
+@pytest.mark.parametrize("outcomes", [2, 3])
+@pytest.mark.parametrize("spec", EVERY)
+class TestContract:
+    def test_predictions_are_distributions(self, spec, outcomes):
+        predictions = fresh(spec, outcomes, 4).observe(*batch(1, outcomes))
+        assert predictions.shape == (150, outcomes)
+        assert (predictions >= 0).all()
+        assert_allclose(predictions.sum(axis=1), 1)
+
+    def test_a_batch_is_its_rows_in_turn_and_each_is_forecast_beforehand(self, spec, outcomes):
+        rows = batch(2, outcomes)
+        together = fresh(spec, outcomes, 4).observe(*rows)
+        estimator = fresh(spec, outcomes, 4)
+        for row, expected in enumerate(together):
+            track, outcome, elapsed = (column[row : row + 1] for column in rows)
+            assert_allclose(estimator.forecast(track, elapsed)[0], expected, atol=1e-12)
+            assert_allclose(estimator.observe(track, outcome, elapsed)[0], expected, atol=1e-12)
+
+    def test_tracks_are_independent(self, spec, outcomes):
+        rows = batch(3, outcomes)
+        mine = rows[0] == 2
+        alone = fresh(spec, outcomes, 4).observe(*(column[mine] for column in rows))
+        assert_allclose(alone, fresh(spec, outcomes, 4).observe(*rows)[mine], atol=1e-12)
+
+    def test_predict_leaves_the_tracks_alone(self, spec, outcomes):
+        estimator = fresh(spec, outcomes, 4)
+        tracks, seen, elapsed = batch(4, outcomes)
+        estimator.observe(tracks, seen, elapsed)
+        before = estimator.forecast(tracks, elapsed)
+        estimator.predict([0, 0, 0])
+        assert_array_equal(estimator.forecast(tracks, elapsed), before)
+
+    def test_an_empty_batch_is_fine(self, spec, outcomes):
+        assert fresh(spec, outcomes, 4).observe(*batch(5, outcomes, rows=0)).shape == (0, outcomes)
+
+    @pytest.mark.parametrize("history", [[], [1], [0] * 3000, [None], [1, None, 0, None]], ids=len)
+    def test_odd_histories_give_a_valid_prediction(self, spec, outcomes, history):
+        prediction = fresh(spec, outcomes).predict(history)
+        assert (prediction >= 0).all()
+        assert prediction.sum() == pytest.approx(1)
+
+    def test_evidence_is_positive_where_there_is_any(self, spec, outcomes):
+        estimator = fresh(spec, outcomes, 4)
+        tracks, seen, elapsed = batch(6, outcomes)
+        estimator.observe(tracks, seen, elapsed)
+        if estimator.has_evidence:
+            assert (estimator.evidence(tracks, elapsed) > 0).all()
+        else:
+            with pytest.raises(NotImplementedError):
+                estimator.evidence(tracks, elapsed)
+
+
+@pytest.mark.parametrize(
+    ("spec", "history", "success"),
+    [
+        ("beta", [1, 1, 0], 3 / 5),
+        ("beta:prior=0.5", [1, 1, 0], 2.5 / 4),
+        ("maximum-likelihood", [1, 1, 0], 2 / 3),
+        ("maximum-likelihood", [], 1 / 2),
+        ("beta-decay:decay=0.5", [1, 1, 0], 1.75 / 3.75),
+        ("beta-decay:decay=0", [0, 0, 1], 2 / 3),
+        ("beta-decay:decay=0.5", [1, None, 0, None], 1.5 / 3.5),
+        ("beta-decay:decay=0.5,per=step", [1, None, 0, None], 1.125 / 2.625),
+        ("beta-window:window=3", [0, 0, 0, 0, 0, 1, 0, 1], 3 / 5),
+        ("beta-window:window=1000000000", [1, 1, 0], 3 / 5),
+        ("hmm:states=1", [1, 1, 0], 3 / 5),
+        ("hmm", [], 1 / 2),
+        ("plugins.Recent:last=2", [0, 0, 1, 1], 3 / 4),
+    ],
+)
+def test_closed_forms(spec, history, success):
+    assert_allclose(sim.estimator(spec).predict(history), [1 - success, success])
+
+
+def test_beta_is_dirichlet_with_more_outcomes():
+    assert_allclose(sim.estimator("beta", outcomes=3).predict([2, 2, 0]), [2 / 6, 1 / 6, 3 / 6])
+
+
+def test_evidence_is_the_weight_of_counts_and_prior():
+    estimator = fresh("beta-decay:decay=0.5,per=step", tracks=1)
+    estimator.observe(np.zeros(2, np.int32), np.ones(2, np.int16), np.ones(2, np.int32))
+    assert_allclose(estimator.evidence(np.zeros(2, np.int32), np.int32([1, 3])), [3.5, 2.375])
+
+
+def test_the_oracle_matches_enumeration_over_gaps():
+    hmm = truth.random_hmm(np.random.default_rng(0), 2, 2)
+    history = [None, 1, *[None] * 7, 0, None]
+    assert_allclose(fresh("oracle").predict(history), truth.prediction(hmm, history))
+
+
+def test_hmm_fits_the_whole_of_a_history_that_it_is_asked_about():
+    history = [*truth.paper_hmm(0.9).sample(207, rng=1).outcomes, None, 1, None]
+    expected = sim.fit_hmm(history, restarts=4).model.predict(history)
+    assert_allclose(sim.estimator("hmm").predict(history), expected)
+
+
+def test_hmm_leans_towards_the_first_outcome():
+    assert 0.5 < sim.estimator("hmm").predict([1])[1] < 0.75
+
+
+@pytest.mark.parametrize("stability", [0.1, 0.9])
+def test_the_refit_schedule_costs_under_five_percent(stability):
+    hmm = truth.paper_hmm(stability)
+    outcomes, states = hmm.sample(150, 60, rng=2)
+    tracks = np.repeat(np.arange(60, dtype=np.int32), 150)
+
+    def error(spec):
+        seen = outcomes.ravel().astype(np.int16)
+        predicted = fresh(spec, tracks=60).observe(tracks, seen, np.ones_like(tracks))
+        true = hmm.predict_from_state(states[:, :-1])
+        return rel_entr(true, predicted.reshape(60, 150, 2)[:, 1:]).sum(axis=-1).mean()
+
+    assert error("hmm") < 1.05 * error("hmm:growth=1")
+
+
+@pytest.mark.parametrize("answer", [0.7, [0.5, 0.6], [1.0], None, [float("nan"), 1], "ab"])
+def test_a_plug_ins_bad_answer_is_named(answer):
+    class Sloppy:
+        def predict(self, history):
+            return answer
+
+    with pytest.raises(sim.InputError, match=r"Sloppy.predict\(\) returned"):
+        sim.estimator(Sloppy).predict([1])
+
+
+def test_a_plug_in_cannot_change_its_history():
+    class Meddler:
+        def predict(self, history):
+            history.reverse()
+
+    with pytest.raises(sim.InputError, match="must not change"):
+        sim.estimator(Meddler()).predict([1, 0])
