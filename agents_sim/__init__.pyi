@@ -4,3 +4,6 @@ from .markov.fitting import fit_hmms as fit_hmms
 from .markov.hmm import HMM as HMM
 from .estimators import Estimator as Estimator
 from .estimators import estimator as estimator
+from .simulation.agents import Principal as Principal
+from .simulation.model import TrustModel as TrustModel
+from .simulation.scenario import Scenario as Scenario

@@ -45,9 +45,17 @@ class Spec:
         given = {key: _plain(value) for key, value in self.options.items() if value is not None}
         return {"kind": self.kind, **given}
 
+    def unchecked(self) -> dict[str, Any]:
+        """A table to change and check again. Its `kind` is the class, unless that is built in."""
+        return {"kind": self._class if "." in self.kind else self.kind, **self.options}
+
+    @property
+    def _class(self) -> type:
+        return self.source if inspect.isclass(self.source) else type(self.source)
+
     def __str__(self) -> str:
         """The short form, without the options that are at their defaults."""
-        parameters = _parameters(self.source if inspect.isclass(self.source) else type(self.source))
+        parameters = _parameters(self._class)
         defaults = {name: _plain(parameter.default) for name, parameter in parameters.items()}
         changed = [
             f"{key}={format_value(value)}"

@@ -128,7 +128,7 @@ def test_hmm_leans_towards_the_first_outcome():
     assert 0.5 < sim.estimator("hmm").predict([1])[1] < 0.75
 
 
-@pytest.mark.parametrize("stability", [0.1, 0.9])
+@pytest.mark.parametrize("stability", [0.1, 0.9, 0.99])
 def test_the_refit_schedule_costs_under_five_percent(stability):
     hmm = truth.paper_hmm(stability)
     outcomes, states = hmm.sample(150, 60, rng=2)

@@ -1,25 +1,32 @@
 import math
-from functools import cache
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from agents_sim import markov
-from agents_sim.arrays import Floats, Indices, Offsets, Outcomes
+from agents_sim.arrays import Array, Floats, Indices, Outcomes
+from agents_sim.compiled import kernel
 from agents_sim.estimators.filtering import Filtering
 from agents_sim.estimators.memory import Memory
 from agents_sim.markov.histories import Histories
 from agents_sim.markov.packing import pack
 from agents_sim.specs import NonNegative
 
+_SCHEDULE = np.dtype(
+    [("surprise", "f8"), ("fit_at", "f8"), ("length", "i8"), ("fitted", "i8"), ("due", "?")],
+    align=True,
+)
+_ROWS_AT_ONCE = 1 << 15
+
 
 class FittedHMM(Filtering):
     """Fits an HMM to each history (equation 5) and predicts with it (equation 6).
 
-    Asked about a whole history, it fits all of it. Fed as outcomes arrive, it fits afresh
-    whenever a history has grown by the factor `growth`, and filters in between. The lengths that
-    it fits form a geometric series, so the cost for each outcome is constant.
+    Asked about a whole history, it fits all of it. Fed as outcomes arrive, it filters, and fits
+    afresh whenever a track's total log loss has grown by the factor `growth`: rarely while the
+    model holds, and at once when it fails. The lengths fitted never add up to more than
+    3 / (growth - 1) times the history, so the cost for each outcome is constant.
     """
 
     def __init__(
@@ -27,7 +34,7 @@ class FittedHMM(Filtering):
         states: Annotated[int, Field(ge=1, le=64)] = 2,
         pseudocount: NonNegative = 1.0,
         restarts: Annotated[int, Field(ge=1, le=1000)] = 4,
-        growth: Annotated[float, Field(ge=1, le=100)] = 1.2,
+        growth: Annotated[float, Field(ge=1, le=2)] = 1.02,
     ) -> None:
         self.states, self.pseudocount = states, pseudocount
         self.restarts, self.growth = restarts, growth
@@ -38,22 +45,22 @@ class FittedHMM(Filtering):
         uniform = pack(by_state[:, 0], by_state[:, 1:], by_outcome)
         self._filters = markov.Filters(uniform, np.arange(tracks, dtype=np.int32))
         self._memory = Memory(tracks)
+        self._schedule = np.zeros(tracks, _SCHEDULE)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> Floats:
-        # A round takes each track as far as its next fit, so that fits are made in batches.
-        fits_at_first = self._fits_by(self._memory.lengths[tracks])
-        entries, lengths = self._memory.append(tracks, outcomes, elapsed)
-        fits_before = self._fits_by(lengths - 1)
-        due = self._fits_by(lengths) > fits_before
-        rounds = fits_before - fits_at_first
         predictions = np.empty((len(tracks), self.outcomes))
-        order = np.argsort(rounds, kind="stable")
-        for rows in np.split(order, np.cumsum(np.bincount(rounds))[:-1]):
-            predictions[rows] = super().observe(tracks[rows], outcomes[rows], elapsed[rows])
-            if len(last := rows[due[rows]]):
-                histories = self._memory.recall(entries[last], lengths[last])
-                self._filters.models[tracks[last]] = self._fit(histories)
-                self._filters.refilter(tracks[last], histories)
+        for first in range(0, len(tracks), _ROWS_AT_ONCE):
+            rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(tracks)))
+            # A round takes each track as far as its next fit, so that fits are made in batches.
+            while len(rows):
+                guesses = super().observe(tracks[rows], outcomes[rows], elapsed[rows])
+                held = np.empty(len(rows), np.bool_)
+                growth = float(self.growth)
+                _hold_for_fits(self._schedule, growth, tracks[rows], outcomes[rows], guesses, held)
+                taken, rows = rows[~held], rows[held]
+                predictions[taken] = guesses[~held]
+                self._memory.append(tracks[taken], outcomes[taken], elapsed[taken])
+                self._refit(np.unique(tracks[taken][self._schedule["due"][tracks[taken]]]))
         return predictions
 
     def predict_each(self, histories: Histories, elapsed: Indices) -> Floats:
@@ -75,15 +82,31 @@ class FittedHMM(Filtering):
         )
         return fits.packed
 
-    def _fits_by(self, lengths: Indices) -> Offsets:
-        """How many fits a history of each length has had."""
-        longest = 1 << int(lengths.max(initial=0)).bit_length()
-        return np.searchsorted(_schedule(self.growth, longest), lengths, side="right")
+    def _refit(self, tracks: Indices) -> None:
+        if len(tracks):
+            histories = self._memory.recall(tracks)
+            self._filters.models[tracks] = self._fit(histories)
+            self._filters.refilter(tracks, histories)
+            self._schedule["due"][tracks] = False
 
 
-@cache
-def _schedule(growth: float, longest: int) -> Offsets:
-    lengths = [1]
-    while lengths[-1] < longest:
-        lengths.append(max(lengths[-1] + 1, math.floor(lengths[-1] * growth)))
-    return np.array(lengths)
+@kernel
+def _hold_for_fits(
+    schedule: Array,
+    growth: float,
+    tracks: Indices,
+    outcomes: Outcomes,
+    predictions: Floats,
+    held: Array,
+) -> None:
+    """Mark the tracks that fall due, and hold their later rows until they have been fitted."""
+    for row, track in enumerate(tracks):
+        plan = schedule[track]
+        held[row] = plan.due
+        if not plan.due:
+            plan.length += 1
+            plan.surprise -= math.log(max(predictions[row, outcomes[row]], 1e-9))
+            affordable = (plan.fitted + plan.length) * (growth - 1) <= 3 * plan.length
+            if plan.surprise >= plan.fit_at and affordable:
+                plan.due, plan.fit_at = True, plan.surprise * growth
+                plan.fitted += plan.length

@@ -13,42 +13,33 @@ class Memory:
     """One growing array of entries, each linked to the one before it on its track."""
 
     def __init__(self, tracks: int) -> None:
-        self.lengths = np.zeros(tracks, np.int32)
+        self._lengths = np.zeros(tracks, np.int32)
         self._latest = np.zeros(tracks, np.int64)
         self._entries = np.empty(0, _ENTRY)
         self._used = 0
 
-    def append(
-        self, tracks: Indices, outcomes: Outcomes, elapsed: Indices
-    ) -> tuple[Offsets, Indices]:
-        """Return each outcome's entry, and the length of the history that ends with it."""
+    def append(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> None:
         first, self._used = self._used, self._used + len(tracks)
         if self._used > len(self._entries):
             self._entries = np.concatenate([self._entries[:first], np.empty(self._used, _ENTRY)])
         added = self._entries[first : self._used]
         added["outcome"], added["elapsed"] = outcomes, elapsed
-        lengths = np.empty(len(tracks), np.int32)
-        _link(added, first, tracks, self._latest, self.lengths, lengths)
-        return np.arange(first, self._used), lengths
+        _link(added, first, tracks, self._latest, self._lengths)
 
-    def recall(self, entries: Offsets, lengths: Indices) -> Histories:
-        """The histories that end with these entries."""
-        starts = np.concatenate([[0], np.cumsum(lengths)])
+    def recall(self, tracks: Indices) -> Histories:
+        starts = np.concatenate([[0], np.cumsum(self._lengths[tracks])])
         histories = Histories(
             np.empty(starts[-1], np.int16), np.empty(starts[-1], np.int32), starts
         )
-        _walk_back(self._entries, entries, histories)
+        _walk_back(self._entries, self._latest[tracks], histories)
         return histories
 
 
 @kernel
-def _link(
-    added: Array, first: int, tracks: Indices, latest: Offsets, totals: Indices, lengths: Indices
-) -> None:
+def _link(added: Array, first: int, tracks: Indices, latest: Offsets, lengths: Indices) -> None:
     for row, track in enumerate(tracks):
         added[row].previous, latest[track] = latest[track], first + row
-        totals[track] += 1
-        lengths[row] = totals[track]
+        lengths[track] += 1
 
 
 @kernel

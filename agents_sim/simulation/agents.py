@@ -1,0 +1,104 @@
+"""The Mesa agents. Each is a view of its row in the model's arrays."""
+
+import itertools
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakKeyDictionary
+
+import mesa
+
+from agents_sim.arrays import Floats
+from agents_sim.simulation.options import Option
+
+if TYPE_CHECKING:
+    from agents_sim.simulation.model import TrustModel
+    from agents_sim.simulation.scenario import Group
+
+
+class _Counters(WeakKeyDictionary[Any, Iterator[int]]):
+    def __getitem__(self, model: Any) -> Iterator[int]:
+        return self.setdefault(model, itertools.count(1))
+
+
+class Principal(mesa.Agent):  # type: ignore[misc]
+    """An agent on one node. Subclass it to override `step` or `choose`, or to add attributes."""
+
+    model: "TrustModel"
+    declines: ClassVar[bool] = False
+    """Whether `choose` may return None. If so, declining counts as an option in regret."""
+
+    # Mesa 3.3 keeps its id counters in a dict that would keep every model alive for ever.
+    _ids = _Counters()
+
+    def __init__(self, model: "TrustModel", row: int) -> None:
+        self._row = row
+        super().__init__(model)
+
+    @property
+    def node(self) -> Hashable:
+        """The agent's node in `model.graph`."""
+        return self.model.world.network.ids[self._row]
+
+    @property
+    def pos(self) -> Hashable:
+        return self.node
+
+    @pos.setter
+    def pos(self, node: Hashable) -> None:
+        if node is not None or "model" not in vars(self):  # Mesa's constructor sets None.
+            raise AttributeError("a principal cannot move. Set its group's place in the scenario.")
+
+    @property
+    def group(self) -> str:
+        return self._group.name
+
+    @property
+    def behaviour(self) -> str | None:
+        return str(self._group.behaviour) if self._group.behaviour else None
+
+    @property
+    def estimator(self) -> str | None:
+        return str(self._group.estimator) if self._group.estimator else None
+
+    @property
+    def policy(self) -> str | None:
+        return str(self._group.policy_in_use) if self._group.estimator else None
+
+    @property
+    def state(self) -> int | None:
+        """A provider's hidden state, for the researcher's eyes. None under the `pair` clock."""
+        return self.model.providers.state_of(self._row)
+
+    @property
+    def providers(self) -> list["Principal"]:
+        """Those that this agent may use."""
+        pairs = self.model.pairs_of(self._row)
+        ids = self.model.world.network.ids
+        return [self.model.agent_at(ids[row]) for row in self.model.world.pairs[pairs, 1]]
+
+    def trust(self, provider: "Principal | Hashable") -> Floats:
+        """The distribution that this agent now expects of a provider, or of the one on a node."""
+        return self.model.trust(self, provider)
+
+    def history(self, provider: "Principal | Hashable") -> list[int]:
+        """The outcomes that this agent has had from a provider, oldest first."""
+        return self.model.history(self, provider)
+
+    def step(self) -> None:
+        """An override is called at the start of each step, before anyone chooses."""
+        if not self.model.is_stepping:
+            raise RuntimeError("principals act together, in phases. Call model.step() instead.")
+
+    def choose(self, options: list[Option], suggested: Option | None) -> Option | None:
+        """An override has the last word on the choice that the group's policy has `suggested`."""
+        return suggested
+
+    def remove(self) -> None:
+        raise NotImplementedError("a principal cannot leave the network.")
+
+    @property
+    def _group(self) -> "Group":
+        return self.model.scenario.agents[int(self.model.world.group_of_node[self._row])]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.node!r} of {self.group}>"

@@ -1,0 +1,78 @@
+"""Dotted keys, such as `agents.sellers.behaviour.stability`, name the values of a scenario."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from agents_sim.errors import InputError, unknown
+from agents_sim.simulation.network_files import NetworkFile
+from agents_sim.specs import Spec, as_table, normal_key
+
+# What a key stands for while the scenario does not give it.
+_DEFAULTS = {"policy": "epsilon-greedy", "network": "market"}
+_REPLACES = {"count": "share", "share": "count"}
+
+
+def with_values(document: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of a scenario's document with `values` set, wholes before their parts."""
+    changed = dict(document)
+    for key in sorted(values, key=lambda key: key.count(".") - key.endswith((".kind", ".file"))):
+        try:
+            changed = _set(changed, key.strip(), values[key])
+        except InputError as error:
+            raise InputError(f"cannot set {key}: {error}") from None
+    return changed
+
+
+def anchored(document: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Make the path of a network file relative to `folder`."""
+    network = {normal_key(key): value for key, value in document.items()}.get("network")
+    if isinstance(network, dict) and isinstance(file := _opened(network).get("file"), str):
+        path = folder / Path(file.replace("\\", "/")).expanduser()
+        return {**_opened(document), "network": {**_opened(network), "file": path}}
+    return dict(document)
+
+
+def _set(section: Any, key: str, value: Any) -> dict[str, Any]:
+    table = _opened(section)
+    given, dot, rest = key.partition(".")
+    name = normal_key(given)
+    if not name or (dot and not rest):
+        raise InputError("a key is a dotted path, such as agents.buyers.estimator.decay.")
+    if rest and name == "agents":
+        return {**table, name: _set_in_group(table.get(name), rest, value)}
+    if rest:
+        inner = table.get(name) or _DEFAULTS.get(name, {})
+        return {**table, name: _set(inner, rest, value)}
+    if name in ("kind", "file") and table.get(name) != value:
+        return {name: value}  # The old options belong to the old kind.
+    table.pop(_REPLACES.get(name, ""), None)
+    return {**table, name: value}
+
+
+def _set_in_group(given: Any, key: str, value: Any) -> list[Any]:
+    groups = [_opened(group) for group in given] if isinstance(given, list | tuple) else []
+    names = [str(group.get("name")) for group in groups]
+    if key in names:
+        raise InputError(f"name one of the group's keys, such as agents.{key}.count.")
+    matches = [name for name in names if key.startswith(f"{name}.")]
+    if not matches:
+        raise InputError(unknown("group", key.partition(".")[0], names))
+    name = max(matches, key=len)
+    groups[names.index(name)] = _set(groups[names.index(name)], key[len(name) + 1 :], value)
+    return groups
+
+
+def _opened(section: Any) -> dict[str, Any]:
+    """Any part of a scenario that has keys of its own, as a fresh table."""
+    if isinstance(section, Spec):
+        return section.unchecked()
+    if isinstance(section, NetworkFile):
+        return {"file": section.file, "directed": section.directed}
+    if isinstance(section, pydantic.BaseModel):
+        return dict(section)
+    if not isinstance(section, str | Mapping):
+        raise InputError(f"{section!r:.40} has no keys of its own. Set it as a whole.")
+    return {normal_key(key): value for key, value in as_table(section).items()}

@@ -1,0 +1,88 @@
+"""A topology as arrays. Nodes are numbered from 0, and keep the user's ids for reporting."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agents_sim.arrays import Array, Indices, Offsets
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class Network:
+    ids: Sequence[Hashable]
+    edges: Indices
+    """A sorted row (source, target) for each edge, with no loops and no repeats."""
+    directed: bool
+    attributes: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
+    """One mapping for each node, or none at all."""
+
+    @classmethod
+    def of(
+        cls,
+        ids: Sequence[Hashable],
+        sources: ArrayLike,
+        targets: ArrayLike,
+        *,
+        directed: bool = False,
+        attributes: Sequence[Mapping[str, Any]] = (),
+    ) -> "Network":
+        """Drop self-loops, since nobody serves themselves, and merge parallel edges."""
+        first, second = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
+        if not directed:
+            first, second = np.minimum(first, second), np.maximum(first, second)
+        return cls(ids, _sorted_edges(edge_keys(first, second)[first != second]), directed, attributes)
+
+    @classmethod
+    def from_networkx(cls, graph: "nx.Graph[Any]") -> "Network":
+        number = {node: index for index, node in enumerate(graph)}
+        ends = np.fromiter((number[end] for edge in graph.edges() for end in edge), np.int32)
+        attributes = [dict(data) for _, data in graph.nodes(data=True)]
+        return cls.of(
+            list(graph), ends[::2], ends[1::2], directed=graph.is_directed(), attributes=attributes
+        )
+
+    def to_networkx(self) -> "nx.Graph[Any]":
+        import networkx as nx
+
+        graph: nx.Graph[Any] = nx.DiGraph() if self.directed else nx.Graph()
+        graph.add_nodes_from(zip(self.ids, self.attributes or [{}] * len(self), strict=True))
+        graph.add_edges_from((self.ids[u], self.ids[v]) for u, v in self.edges.tolist())
+        return graph
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def degrees(self) -> Offsets:
+        return np.bincount(self.edges.ravel(), minlength=len(self))
+
+    def arcs(self) -> Indices:
+        """A sorted row (user, used) for each way in which an edge can be used."""
+        if self.directed:
+            return self.edges
+        first, second = self.edges.T
+        return _sorted_edges(np.concatenate([edge_keys(first, second), edge_keys(second, first)]))
+
+    def labels(self) -> Array:
+        """The ids as a table column: whole numbers if they all are, or else text."""
+        if isinstance(self.ids, range):
+            return np.arange(len(self))
+        if all(isinstance(node, int | np.integer) and abs(node) < 2**63 for node in self.ids):
+            return np.array(self.ids, np.int64)
+        return np.array([str(node) for node in self.ids], object)
+
+
+def edge_keys(sources: Array, targets: Array) -> Offsets:
+    """One number for each edge, which sorts by source and then by target."""
+    return sources.astype(np.int64) << 32 | targets
+
+
+def _sorted_edges(keys: Offsets) -> Indices:
+    keys = np.sort(keys)
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    return np.stack([(keys >> 32).astype(np.int32), keys.astype(np.int32)], axis=1)

@@ -1,0 +1,219 @@
+"""A scenario: who is on the network, how each group acts and chooses, and for how long."""
+
+import re
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import resources
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pydantic
+from pydantic import Field, PlainValidator
+
+from agents_sim.arrays import Floats
+from agents_sim.errors import InputError, describe, unknown
+from agents_sim.estimators import ESTIMATORS
+from agents_sim.estimators.base import Clock
+from agents_sim.simulation import consistency, keys
+from agents_sim.simulation.behaviours import BEHAVIOURS, outcomes_of
+from agents_sim.simulation.network import Network
+from agents_sim.simulation.network_files import NetworkFile
+from agents_sim.simulation.policies import POLICIES
+from agents_sim.simulation.topologies import TOPOLOGIES
+from agents_sim.specs import Catalogue, Count, Probability, Spec, normal_key
+from agents_sim.text_files import read_text
+
+MAX_SCENARIO_BYTES = 10_000_000
+Utility = Annotated[float, Field(ge=-1e12, le=1e12)]
+_NETWORK_FILES = Catalogue("network file", {"network": NetworkFile}, methods=())
+_PLACES = ("random", "highest-degree", "lowest-degree")
+
+
+def _spec_from(catalogue: Catalogue) -> PlainValidator:
+    return PlainValidator(lambda given: None if given is None else catalogue.spec(given))
+
+
+def _as_network(given: Any) -> Spec | NetworkFile | Network:
+    if isinstance(given, NetworkFile | Network):
+        return given
+    if hasattr(given, "is_directed"):
+        return Network.from_networkx(given)
+    if isinstance(given, Mapping) and "file" in given:
+        if "kind" in given:
+            raise InputError("has both a kind and a file. Keep one.")
+        file: NetworkFile = _NETWORK_FILES.spec({"kind": "network", **given}).build()
+        return NetworkFile(file.file.absolute(), file.directed)
+    return TOPOLOGIES.spec(given)
+
+
+def _as_place(given: Any) -> Any:
+    if isinstance(given, list | tuple | range | set):
+        return list(given)
+    if isinstance(given, Mapping):
+        return dict(given)
+    if (name := normal_key(given).replace("_", "-")) not in _PLACES:
+        raise InputError(
+            f"{unknown('place', given, _PLACES)} A list of nodes, or a table of node attributes, "
+            "will also do."
+        )
+    return name
+
+
+class _Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _know_each_key(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        for key in given:
+            if normal_key(key) not in cls.model_fields:
+                raise InputError(unknown("key", key, cls.model_fields))
+        section = {normal_key(key): value for key, value in given.items()}
+        if len(section) < len(given):
+            raise InputError("gives one key twice, in different spellings. Keep one.")
+        return section
+
+
+class Group(_Section):
+    """Principals that are alike. With a `behaviour` they serve; with an `estimator` they observe."""
+
+    name: Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
+    count: Annotated[int, Field(ge=0)] | None = None
+    share: Probability | None = None
+    place: Annotated[str | list[Any] | dict[str, Any], PlainValidator(_as_place)] = "random"
+    behaviour: Annotated[Spec | None, _spec_from(BEHAVIOURS)] = None
+    estimator: Annotated[Spec | None, _spec_from(ESTIMATORS)] = None
+    policy: Annotated[Spec | None, _spec_from(POLICIES)] = None
+
+    @property
+    def names_nodes(self) -> bool:
+        return not isinstance(self.place, str)
+
+    @property
+    def policy_in_use(self) -> Spec:
+        return self.policy or POLICIES.spec("epsilon-greedy")
+
+    @pydantic.model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        consistency.check_group(self)
+        return self
+
+
+class Snapshots(_Section):
+    """How trust in all neighbours is sampled."""
+
+    every: Count | None = None
+    """Steps between snapshots. By default a run has about 50."""
+    observers: Count = 200
+    """The most that are followed in each group."""
+
+
+class Scenario(_Section):
+    """Immutable and checked. Make one with `load`, or from keywords that mirror the file."""
+
+    title: str = ""
+    steps: Count = 500
+    warmup: Annotated[int, Field(ge=0)] = 0
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    replicates: Annotated[int, Field(ge=1, le=100_000)] = 1
+    clock: Annotated[Clock, pydantic.BeforeValidator(normal_key)] = "step"
+    utilities: tuple[Utility, ...] | None = None
+    decline_utility: Utility = 0.0
+    snapshots: Snapshots = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    network: Annotated[Spec | NetworkFile | Network, PlainValidator(_as_network)] = Field(
+        default="market", validate_default=True
+    )  # type: ignore[assignment]
+    agents: Annotated[tuple[Group, ...], Field(min_length=1, max_length=100)]
+
+    _folder: Path = pydantic.PrivateAttr(default_factory=Path.cwd)
+
+    def __init__(self, /, **document: Any) -> None:
+        try:
+            super().__init__(**document)
+        except pydantic.ValidationError as error:
+            raise InputError(_explain(error.errors()[0], document)) from None
+        consistency.check_scenario(self)
+
+    @classmethod
+    def load(
+        cls, path: str | PathLike[str] | None = None, values: Mapping[str, Any] | None = None
+    ) -> "Scenario":
+        """Read a scenario file, or the starter scenario, and set `values` by dotted key."""
+        text = starter_text() if path is None else read_text(Path(path), MAX_SCENARIO_BYTES)
+        try:
+            return cls.parse(text, Path(path or "starter").absolute().parent, values)
+        except InputError as error:
+            raise InputError(f"{path or 'starter scenario'}: {error}") from None
+
+    @classmethod
+    def parse(cls, text: str, folder: Path, values: Mapping[str, Any] | None = None) -> "Scenario":
+        """Read TOML whose network file and plug-ins are in `folder`."""
+        try:
+            document = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            found = re.search(r"at line (\d+)", str(error))
+            line = f": {text.splitlines()[int(found[1]) - 1].strip()!r:.80}" if found else ""
+            raise InputError(
+                f'is not valid TOML: {error}{line}. Write key = value, with "straight quotes" '
+                "round text and a point in decimals."
+            ) from None
+        return cls._from(keys.anchored(document, folder), folder, values or {})
+
+    def with_values(self, values: Mapping[str, Any]) -> "Scenario":
+        """A copy with some values changed: `{"agents.sellers.behaviour.stability": 0.8}`."""
+        return self._from(dict(self), self._folder, values)
+
+    @classmethod
+    def _from(cls, document: dict[str, Any], folder: Path, values: Mapping[str, Any]) -> "Scenario":
+        with _importing_from(folder):
+            scenario = cls(**keys.with_values(document, values))
+        scenario._folder = folder
+        return scenario
+
+    @property
+    def outcomes(self) -> int:
+        return outcomes_of(next(g.behaviour for g in self.agents if g.behaviour).build())
+
+    @property
+    def outcome_utilities(self) -> Floats:
+        """`utilities`, which by default run evenly from 0 to 1."""
+        return np.array(self.utilities or np.linspace(0, 1, self.outcomes))
+
+    @property
+    def snapshot_interval(self) -> int:
+        return self.snapshots.every or max(1, self.steps // 50)
+
+
+def starter_text() -> str:
+    return (resources.files(__package__) / "starter.toml").read_text("utf-8")
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    added = [str(folder), str(Path.cwd())]
+    sys.path += added
+    try:
+        yield
+    finally:
+        del sys.path[-len(added) :]
+
+
+def _explain(fault: Mapping[str, Any], document: Mapping[str, Any]) -> str:
+    """Put one of pydantic's faults in the scenario's terms, with groups under their names."""
+    path = list(fault["loc"])
+    if path == ["agents"] and fault["type"] != "too_long":
+        return "agents: the scenario needs groups. Start each with a line [[agents]]."
+    if path[:1] == ["agents"] and path[1:]:
+        groups = next(value for key, value in document.items() if normal_key(key) == "agents")
+        group = list(groups)[path[1]]
+        path[1] = (isinstance(group, Mapping) and group.get("name")) or f"(group {path[1] + 1})"
+    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in path)
+    if fault["type"] == "value_error":
+        return f"{place}: {fault['ctx']['error']}".removeprefix(": ")
+    return f"{place} {describe(fault)}"
