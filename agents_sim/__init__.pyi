@@ -1,9 +1,13 @@
+from .analysis import plots as plots
+from .analysis.results import Analysis as Analysis
+from .analysis.results import analyze as analyze
 from .errors import InputError as InputError
+from .estimators import Estimator as Estimator
+from .estimators import estimator as estimator
 from .markov.fitting import fit_hmm as fit_hmm
 from .markov.fitting import fit_hmms as fit_hmms
 from .markov.hmm import HMM as HMM
-from .estimators import Estimator as Estimator
-from .estimators import estimator as estimator
+from .running import run as run
 from .simulation.agents import Principal as Principal
 from .simulation.model import TrustModel as TrustModel
 from .simulation.scenario import Scenario as Scenario

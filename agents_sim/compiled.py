@@ -1,8 +1,9 @@
 """How kernels are compiled, and how their work is shared among threads."""
 
 import os
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, cached_property, update_wrapper
 from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar, cast
@@ -59,6 +60,23 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Mark a helper that is compiled into each kernel that calls it."""
     return cast(Function, _Kernel(function, inline=True))
+
+
+@contextmanager
+def when_compiling(tell: Callable[[], object]) -> Iterator[None]:
+    """Call `tell` the first time that a kernel is not found in the cache."""
+    from numba.core import event
+
+    tell_once = cache(tell)
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            tell_once()
+
+        on_end = on_start
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 @cache

@@ -4,11 +4,14 @@ import copy
 import inspect
 import pkgutil
 import re
+import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -42,7 +45,7 @@ class Spec:
 
     def table(self) -> dict[str, Any]:
         """The spec as TOML can hold it."""
-        given = {key: _plain(value) for key, value in self.options.items() if value is not None}
+        given = {key: plain(value) for key, value in self.options.items() if value is not None}
         return {"kind": self.kind, **given}
 
     def unchecked(self) -> dict[str, Any]:
@@ -56,7 +59,7 @@ class Spec:
     def __str__(self) -> str:
         """The short form, without the options that are at their defaults."""
         parameters = _parameters(self._class)
-        defaults = {name: _plain(parameter.default) for name, parameter in parameters.items()}
+        defaults = {name: plain(parameter.default) for name, parameter in parameters.items()}
         changed = [
             f"{key}={format_value(value)}"
             for key, value in list(self.table().items())[1:]
@@ -104,7 +107,8 @@ class Catalogue:
         if "." not in given:
             raise InputError(unknown(self.what, given, [*self.built_in, *offered.names]))
         try:
-            return given, self._checked(pkgutil.resolve_name(given))
+            with importing_from(Path.cwd()):
+                return given, self._checked(pkgutil.resolve_name(given))
         except InputError:
             raise
         except (ImportError, AttributeError, ValueError, SyntaxError) as error:
@@ -135,6 +139,16 @@ class Catalogue:
         return Spec(self._name_of(type(given)), options, given)
 
 
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """Look for plug-ins here too, after everything that is installed."""
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(str(folder))]
+
+
 def as_table(given: str | Mapping[str, Any] | type) -> dict[str, Any]:
     """Spell out a spec string as a table with a `kind`."""
     if isinstance(given, Mapping):
@@ -146,7 +160,9 @@ def as_table(given: str | Mapping[str, Any] | type) -> dict[str, Any]:
     for option in _COMMA_BEFORE_A_KEY.split(options.strip().rstrip(",")) if options.strip() else []:
         key, equals, value = (part.strip() for part in option.partition("="))
         if not (key and equals and value):
-            raise InputError(f"cannot read {option!r} in {given!r}. Write name:key=value,key=value.")
+            raise InputError(
+                f"cannot read {option!r} in {given!r}. Write name:key=value,key=value."
+            )
         if key in table:
             raise InputError(f"{given!r} gives {key} twice. Keep one.")
         table[key] = parse_value(value)
@@ -182,13 +198,14 @@ def _as_toml(value: Any) -> str:
     return tomli_w.dumps({"v": value}).removeprefix("v = ").strip()
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """The value in types that TOML can hold."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     return value if isinstance(value, str | int | float) else repr(value)
 
 

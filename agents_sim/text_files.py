@@ -18,7 +18,9 @@ def read_text(path: Path, limit: int) -> str:
             content = file.read(limit + 1)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot be read: {reason}. Check the path and the file.") from None
+        raise InputError(
+            f"{path}: cannot be read: {reason}. Check the path and the file."
+        ) from None
     if len(content) > limit:
         raise InputError(f"{path}: is larger than the limit of {limit // 10**6:,} MB.")
     decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False)

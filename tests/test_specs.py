@@ -26,7 +26,11 @@ def test_spellings_of_one_spec(spelling):
 
 
 def test_a_users_class_is_named_by_its_import_path():
-    for spelling in ("plugins.Recent:last=5", {"kind": plugins.Recent, "last": 5}, plugins.Recent(5)):
+    for spelling in (
+        "plugins.Recent:last=5",
+        {"kind": plugins.Recent, "last": 5},
+        plugins.Recent(5),
+    ):
         assert str(ESTIMATORS.spec(spelling)) == "plugins.Recent:last=5"
 
 

@@ -41,7 +41,9 @@ class Plain(Estimator):
         answers = []
         latest: dict[int, int] = {}
         previous = []
-        for row, (track, outcome) in enumerate(zip(tracks.tolist(), outcomes.tolist(), strict=True)):
+        for row, (track, outcome) in enumerate(
+            zip(tracks.tolist(), outcomes.tolist(), strict=True)
+        ):
             history = self._histories[track]
             list.append(history, outcome)
             answers.append(self._answer(history))

@@ -53,7 +53,9 @@ def nodes_to_generate(scenario: "Scenario", topology: Spec) -> int:
                 f"agents.{group.name}: a share needs a network of known size. Give a count, or "
                 "set nodes = 200 under [network]."
             )
-    return sum(len(group.place) if group.count is None else group.count for group in scenario.agents)
+    return sum(
+        len(group.place) if group.count is None else group.count for group in scenario.agents
+    )
 
 
 def _check_roles(scenario: "Scenario") -> None:
@@ -65,7 +67,9 @@ def _check_roles(scenario: "Scenario") -> None:
         raise InputError('agents: nobody serves. Give a group behaviour = "paper".')
     if not any(group.estimator for group in groups):
         raise InputError('agents: nobody observes. Give a group estimator = "beta".')
-    scripted = [group for group in groups if group.behaviour and is_scripted(group.behaviour.source)]
+    scripted = [
+        group for group in groups if group.behaviour and is_scripted(group.behaviour.source)
+    ]
     for group in groups:
         if scripted and group.estimator and isinstance(group.estimator.build(), Oracle):
             raise InputError(

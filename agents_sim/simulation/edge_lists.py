@@ -10,7 +10,9 @@ from agents_sim.errors import InputError
 from agents_sim.simulation.network import Network
 
 _SOURCE = re.compile(r"(source|src|from|start|origin|sender|tail)[ _-]?(node)?[ _-]?(id)?", re.I)
-_TARGET = re.compile(r"(target|dst|dest|destination|to|end|receiver|head)[ _-]?(node)?[ _-]?(id)?", re.I)
+_TARGET = re.compile(
+    r"(target|dst|dest|destination|to|end|receiver|head)[ _-]?(node)?[ _-]?(id)?", re.I
+)
 _NUMBERED = re.compile(r"(node|id|vertex)[ _-]?1,(node|id|vertex)[ _-]?2", re.I)
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 _Row = tuple[int, list[str]]

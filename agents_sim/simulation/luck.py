@@ -35,7 +35,9 @@ class Luck:
 
     def generator(self, purpose: Purpose, *path: int) -> np.random.Generator:
         spawn_key = (*self._root.spawn_key, purpose, *path)
-        return np.random.default_rng(np.random.SeedSequence(self._root.entropy, spawn_key=spawn_key))
+        return np.random.default_rng(
+            np.random.SeedSequence(self._root.entropy, spawn_key=spawn_key)
+        )
 
 
 @inlined

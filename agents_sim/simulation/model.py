@@ -45,7 +45,9 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
         if isinstance(rng, np.random.Generator):
             rng = rng.integers(2**63)
         if rng is not None:
-            scenario = scenario.with_values({"seed": rng if isinstance(rng, str) else operator.index(rng)})
+            scenario = scenario.with_values(
+                {"seed": rng if isinstance(rng, str) else operator.index(rng)}
+            )
         luck = Luck(scenario.seed, replicate)
         super().__init__(rng=luck.key(Purpose.MESA) % 2**63)
         self._trust_scenario, self.replicate = scenario, replicate
@@ -128,7 +130,9 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
     def history(self, observer: Principal | Hashable, provider: Principal | Hashable) -> list[int]:
         """The outcomes that an observer has had from a provider, oldest first."""
         log = self.log.read().interactions
-        outcomes: list[int] = log["outcome"][log["pair"] == self._find_pair(observer, provider)[1]].tolist()
+        outcomes: list[int] = log["outcome"][
+            log["pair"] == self._find_pair(observer, provider)[1]
+        ].tolist()
         return outcomes
 
     def interactions(self) -> "pd.DataFrame":
@@ -149,7 +153,9 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
         return group.options_of(row) + group.pairs.start if group else np.empty(0, np.int32)
 
     def _find_pair(self, *ends: Principal | Hashable) -> tuple[Observers, int]:
-        observer, provider = (end if isinstance(end, Principal) else self.agent_at(end) for end in ends)
+        observer, provider = (
+            end if isinstance(end, Principal) else self.agent_at(end) for end in ends
+        )
         pairs = self.pairs_of(observer._row)
         for pair in pairs[self.world.pairs[pairs, 1] == provider._row]:
             return self.observers[int(self.world.group_of_node[observer._row])], int(pair)

@@ -36,7 +36,9 @@ class Network:
         first, second = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
         if not directed:
             first, second = np.minimum(first, second), np.maximum(first, second)
-        return cls(ids, _sorted_edges(edge_keys(first, second)[first != second]), directed, attributes)
+        return cls(
+            ids, _sorted_edges(edge_keys(first, second)[first != second]), directed, attributes
+        )
 
     @classmethod
     def from_networkx(cls, graph: "nx.Graph[Any]") -> "Network":

@@ -103,7 +103,9 @@ class Observers:
             pick = self._picks[row]
             suggested = None if pick == DECLINED else menu[pick - menu[0].index]
             choice = agent.choose(menu, suggested)
-            self._picks[row] = self.options.index_of(choice, row, type(agent).__name__, self._declines)
+            self._picks[row] = self.options.index_of(
+                choice, row, type(agent).__name__, self._declines
+            )
 
 
 def _draw_panel(offsets: Offsets, most: int, rng: np.random.Generator) -> Indices:

@@ -33,7 +33,13 @@ def place(groups: Sequence["Group"], network: Network, rng: np.random.Generator)
 
 
 def _turn(group: "Group") -> int:
-    return 0 if isinstance(group.place, list) else 1 if group.names_nodes else 2 + (group.place == "random")
+    return (
+        0
+        if isinstance(group.place, list)
+        else 1
+        if group.names_nodes
+        else 2 + (group.place == "random")
+    )
 
 
 def _sizes(groups: Sequence["Group"], candidates: list[Array], nodes: int) -> list[int]:

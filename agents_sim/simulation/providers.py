@@ -88,7 +88,9 @@ class Providers:
         order = np.empty(0, np.int64)
         if self._clock == "interaction":
             tickets = np.empty(len(pairs))
-            _draw_tickets(self._observer_of_pair, pairs, self._luck.key(Purpose.QUEUE), step, tickets)
+            _draw_tickets(
+                self._observer_of_pair, pairs, self._luck.key(Purpose.QUEUE), step, tickets
+            )
             order = np.argsort(tickets)
         _serve(
             self._tables,
@@ -177,4 +179,6 @@ def _serve(
             moved_rows[chain] = _moved(tables, row, uniform(move_key, step, observer))
         row = moved_rows[chain]
         states[visit] = row - tables.first_state[row]
-        outcomes[visit] = draw(tables.emits[row, : len(each) - 1], uniform(outcome_key, step, observer))
+        outcomes[visit] = draw(
+            tables.emits[row, : len(each) - 1], uniform(outcome_key, step, observer)
+        )

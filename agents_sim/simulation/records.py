@@ -72,7 +72,9 @@ class Table:
         self._close_block()
         if len(self._full) != 1:
             blocks = [self._allocate(0), *self._full]
-            self._full = [{name: np.concatenate([b[name] for b in blocks]) for name in self._layout}]
+            self._full = [
+                {name: np.concatenate([b[name] for b in blocks]) for name in self._layout}
+            ]
         return self._full[0]
 
     def __len__(self) -> int:

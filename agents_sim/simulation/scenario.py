@@ -1,14 +1,12 @@
 """A scenario: who is on the network, how each group acts and chooses, and for how long."""
 
 import re
-import sys
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from importlib import resources
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
@@ -24,7 +22,7 @@ from agents_sim.simulation.network import Network
 from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.simulation.policies import POLICIES
 from agents_sim.simulation.topologies import TOPOLOGIES
-from agents_sim.specs import Catalogue, Count, Probability, Spec, normal_key
+from agents_sim.specs import Catalogue, Count, Probability, Spec, importing_from, normal_key
 from agents_sim.text_files import read_text
 
 MAX_SCENARIO_BYTES = 10_000_000
@@ -171,7 +169,7 @@ class Scenario(_Section):
 
     @classmethod
     def _from(cls, document: dict[str, Any], folder: Path, values: Mapping[str, Any]) -> "Scenario":
-        with _importing_from(folder):
+        with importing_from(folder):
             scenario = cls(**keys.with_values(document, values))
         scenario._folder = folder
         return scenario
@@ -192,16 +190,6 @@ class Scenario(_Section):
 
 def starter_text() -> str:
     return (resources.files(__package__) / "starter.toml").read_text("utf-8")
-
-
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    added = [str(folder), str(Path.cwd())]
-    sys.path += added
-    try:
-        yield
-    finally:
-        del sys.path[-len(added) :]
 
 
 def _explain(fault: Mapping[str, Any], document: Mapping[str, Any]) -> str:

@@ -29,7 +29,9 @@ def draw_world(scenario: Scenario, luck: Luck) -> World:
     observes = _nodes_with(scenario, "estimator", group_of_node)
     serves = _nodes_with(scenario, "behaviour", group_of_node)
     if isinstance(topology, Market):
-        observers, providers = (np.flatnonzero(role).astype(np.int32) for role in (observes, serves))
+        observers, providers = (
+            np.flatnonzero(role).astype(np.int32) for role in (observes, serves)
+        )
         network = topology.link(len(network), observers, providers, rng)
 
     arcs = network.arcs()
@@ -40,7 +42,9 @@ def draw_world(scenario: Scenario, luck: Luck) -> World:
             "change where the groups are placed."
         )
     by_group = np.argsort(group_of_node[pairs[:, 0]].astype(np.int16), kind="stable")
-    return World(network, group_of_node, pairs[by_group], *_draw_models(scenario, group_of_node, luck))
+    return World(
+        network, group_of_node, pairs[by_group], *_draw_models(scenario, group_of_node, luck)
+    )
 
 
 def _nodes_with(scenario: Scenario, part: str, group_of_node: Indices) -> Array:

@@ -1,0 +1,1 @@
+"""How wrong trust was, and how well things went."""

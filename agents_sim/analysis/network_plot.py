@@ -1,0 +1,94 @@
+"""Draws the network, or the neighbourhood of one node if the whole is too large to read."""
+
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from agents_sim.analysis import plots, style
+from agents_sim.analysis.results import Analysis
+from agents_sim.arrays import Floats, Indices, Offsets
+from agents_sim.simulation.network import Network
+
+MOST_NODES = 300
+_MOST_EDGES = 3000
+_MOST_LABELLED = 60
+
+
+class Layout(NamedTuple):
+    nodes: Offsets
+    edges: Indices
+    positions: Floats
+    """A row for each node of the network. Only those in `nodes` mean anything."""
+
+
+def lay_out(network: Network, centre: int) -> Layout:
+    shown = np.ones(len(network), np.bool_)
+    if len(network) > MOST_NODES:
+        shown = _neighbourhood(network, centre)
+    nodes = np.flatnonzero(shown)
+    edges = network.edges[shown[network.edges[:, 0]] & shown[network.edges[:, 1]]]
+    if len(edges) > _MOST_EDGES:
+        edges = np.random.default_rng(0).choice(edges, _MOST_EDGES, replace=False)
+    graph: nx.Graph[int] = nx.Graph(edges.tolist())
+    positions = np.zeros((len(network), 2))
+    # Kamada-Kawai untangles small graphs best, but its cost grows with the cube of their size.
+    small = 1 < len(graph) <= _MOST_LABELLED and nx.is_connected(graph)
+    placed = nx.kamada_kawai_layout(graph) if small else nx.spring_layout(graph, seed=0)
+    positions[list(placed)] = np.reshape(list(placed.values()), (-1, 2))
+    alone = np.setdiff1d(nodes, edges)  # In a row below, so that they do not squeeze the rest.
+    positions[alone] = np.c_[
+        np.linspace(-1, 1, len(alone)), np.full(len(alone), positions[:, 1].min() - 0.2)
+    ]
+    return Layout(nodes, edges, positions)
+
+
+def network(analysis: Analysis, axes: Axes | None = None) -> Axes:
+    """The first replicate. Providers are squares, sized by their load."""
+    axes = axes or style.new_axes(11, 5.6)
+    world, order = analysis.world, plots.group_order(analysis)
+    visits = analysis.visits_by_node
+    nodes, edges, positions = lay_out(world.network, int(world.pairs[len(world.pairs) // 2, 0]))
+    axes.add_collection(
+        LineCollection(list(positions[edges]), colors="#BBBBBB", linewidths=0.5, zorder=1)
+    )
+    size = min(9000 / len(nodes), 130)
+    marks, names = [], []
+    for index in np.unique(world.group_of_node[nodes]):
+        members = nodes[world.group_of_node[nodes] == index]
+        group = analysis.outline.groups[index] if index >= 0 else None
+        serves = bool(group and group.behaviour)
+        busy = 0.5 + 1.5 * visits[members] / max(visits[nodes].max(), 1)
+        marks.append(
+            axes.scatter(
+                *positions[members].T,
+                s=size * (busy if serves else 0.8),
+                marker="s" if serves else "o",
+                color=style.colour(order.index(group.name)) if group else style.FAINT,
+                edgecolors="white",
+                linewidths=0.6,
+                zorder=2,
+            )
+        )
+        names.append(group.name if group else "no agent")
+    for node in nodes if len(nodes) <= _MOST_LABELLED else []:
+        label = style.literal(world.network.ids[node])
+        axes.annotate(label, positions[node], (7, 5), textcoords="offset points", fontsize=8)
+    style.legend(axes, marks, names)
+    axes.set_axis_off()
+    return axes
+
+
+def _neighbourhood(network: Network, centre: int) -> "np.typing.NDArray[np.bool_]":
+    """The nodes nearest to `centre`, breadth first."""
+    shown = np.arange(len(network)) == centre
+    while room := MOST_NODES - int(shown.sum()):
+        inside = shown[network.edges]
+        crossing = inside[:, 0] != inside[:, 1]
+        fresh = np.unique(network.edges[crossing][~inside[crossing]])[:room]
+        if not len(fresh):
+            break
+        shown[fresh] = True
+    return shown

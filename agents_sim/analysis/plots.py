@@ -1,0 +1,114 @@
+"""Plots of an `Analysis`. Each draws on the axes that it is given, or on new ones, and returns them."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from agents_sim.analysis import style
+from agents_sim.analysis.results import Analysis
+from agents_sim.analysis.traces import Trace
+
+LABELS = {
+    "success_rate": "Success rate",
+    "mean_utility": "Mean utility",
+    "regret": "Regret",
+    "participation": "Participation",
+    "estimation_error": "Error on chosen partners (nats)",
+    "estimation_error_all": "Error on all neighbours (nats)",
+    "floor": "Floor (nats)",
+    "floor_all": "Floor on all neighbours (nats)",
+    "excess": "Excess error (nats)",
+    "log_loss": "Log loss (nats)",
+    "brier": "Brier score",
+    "rank_correlation": "Rank correlation",
+}
+
+
+def group_order(analysis: Analysis) -> list[str]:
+    """A group's place here picks its colour, the same in every plot."""
+    return [g.name for g in sorted(analysis.outline.groups, key=lambda g: g.estimator is None)]
+
+
+def by_group(analysis: Analysis, metric: str = "regret", axes: Axes | None = None) -> Axes:
+    table = analysis.summary.sort_values(metric, ascending=False)
+    axes = axes or style.new_axes(height=max(3.5, 0.3 * len(table)))
+    values, order = _finite(table[metric]), group_order(analysis)
+    colours = [style.colour(order.index(name)) for name in table.group]
+    spread = table[f"{metric}_ci"].fillna(0)
+    bars = axes.barh(range(len(table)), values.fillna(0), 0.6, xerr=spread, color=colours)
+    axes.bar_label(bars, [f"{value:.3f}" for value in table[metric]], padding=4, fontsize=9)
+    axes.set_yticks(range(len(table)), [style.literal(name) for name in table.group])
+    axes.set_xlabel(LABELS[metric])
+    axes.margins(x=0.15)
+    axes.grid(visible=False, axis="y")
+    return axes
+
+
+def over_time(analysis: Analysis, metric: str = "regret", axes: Axes | None = None) -> Axes:
+    axes = axes or style.new_axes()
+    table = analysis.over_time
+    _curves(axes, table, "step", metric, group_order(analysis))
+    if analysis.warmup:
+        axes.axvspan(0, analysis.warmup, color=style.FAINT, alpha=0.4, linewidth=0, zorder=0)
+    if np.isinf(table[metric]).any():
+        axes.text(0.99, 0.97, "infinite values are not drawn", transform=axes.transAxes, ha="right")
+    axes.set(xlabel="Step", ylabel=LABELS[metric], xlim=(0, analysis.steps))
+    return axes
+
+
+def calibration(analysis: Analysis, axes: Axes | None = None) -> Axes:
+    axes = axes or style.new_axes()
+    axes.plot([0, 1], [0, 1], color=style.INK, linewidth=0.8, linestyle=":")
+    _curves(axes, analysis.calibration, "predicted", "observed", group_order(analysis), marker="o")
+    axes.set(xlabel="Predicted chance of success", ylabel="Observed", xlim=(0, 1), ylim=(0, 1))
+    return axes
+
+
+def load(analysis: Analysis, axes: Axes | None = None) -> Axes:
+    """Each serving group's providers, from the busiest to the least used."""
+    axes = axes or style.new_axes()
+    order, shares = group_order(analysis), np.linspace(0, 1, 201)
+    lines, names = [], []
+    for name, table in analysis.load.groupby("group", observed=True):
+        visits = np.quantile(table.visits, 1 - shares, method="inverted_cdf")
+        rates = visits / (analysis.steps - analysis.warmup)
+        lines += axes.plot(100 * shares, rates, **style.line(order.index(str(name))))
+        names.append(name)
+    style.legend(axes, lines, names)
+    axes.set(xlabel="Providers, busiest first (%)", ylabel="Visits per step", xlim=(0, 100))
+    axes.set_ylim(bottom=0)
+    return axes
+
+
+def trust_and_truth(trace: Trace, axes: Axes | None = None) -> Axes:
+    axes = axes or style.new_axes(11, 3.2)
+    truth, trust, outcomes = (trace.steps[name].dropna() for name in ("truth", "trust", "outcome"))
+    [truth_line] = axes.step(truth.index, truth, where="post", color=style.INK, linewidth=1)
+    [trust_line] = axes.plot(trust.index, trust, color=style.colour(0), marker=".", markersize=3)
+    heights = outcomes / max(outcomes.max(), 1) * 1.12 - 0.06
+    marks = axes.scatter(
+        outcomes.index, heights, marker="|", s=25, color=style.colour(5), linewidth=1
+    )
+    style.legend(axes, [truth_line, trust_line, marks], ["Hidden truth", "Trust", "Outcomes"])
+    axes.set(xlabel="Step", ylabel="Chance of success", ylim=(-0.12, 1.12))
+    axes.margins(x=0.005)
+    return axes
+
+
+def _curves(
+    axes: Axes, table: pd.DataFrame, x: str, y: str, order: list[str], marker: str = ""
+) -> None:
+    lines, names = [], []
+    for name, rows in table[table[y].notna()].groupby("group", sort=False):
+        look, values, spread = style.line(order.index(str(name))), _finite(rows[y]), rows[f"{y}_ci"]
+        lines += axes.plot(
+            rows[x], values, marker=marker or "." * (len(rows) < 20), markersize=4, **look
+        )
+        bounds = values - spread, values + spread
+        axes.fill_between(rows[x], *bounds, color=look["color"], alpha=0.15, linewidth=0)
+        names.append(name)
+    style.legend(axes, lines, names)
+
+
+def _finite(values: "pd.Series[float]") -> "pd.Series[float]":
+    return values.where(np.isfinite(values))

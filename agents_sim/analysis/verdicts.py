@@ -1,0 +1,70 @@
+"""The answer in words: which group did best, by how much and how surely."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from agents_sim.analysis.intervals import ratio_with_interval
+from agents_sim.simulation.placement import NOBODY
+
+if TYPE_CHECKING:
+    from agents_sim.analysis.results import Analysis
+
+
+def differences(replicates: pd.DataFrame) -> pd.DataFrame:
+    """The best group is picked after the fact, so intervals allow for every possible pairing."""
+    regret = replicates.pivot_table("regret", index="replicate", columns="group", sort=False)
+    best, *others = regret.mean().sort_values(kind="stable").index
+    gaps = regret[others].sub(regret[best], axis=0).to_numpy(np.float64)
+    tail = 0.025 / max(math.comb(1 + len(others), 2), 1)
+    mean, spread = ratio_with_interval(np.nan_to_num(gaps), 1.0 - np.isnan(gaps), tail)
+    columns = {"extra_regret": mean, "extra_regret_ci": spread, "lost": (gaps > 0).sum(axis=0)}
+    return pd.DataFrame({"group": others, "best": best, **columns})
+
+
+def verdict(summary: pd.DataFrame, gaps: pd.DataFrame, replicates: int) -> str:
+    regret = summary.set_index("group").regret.dropna()
+    if gaps.empty:
+        return (
+            f"{regret.index[0]} lost {regret.iloc[0]:.3f} of utility at each step to the best "
+            "choice. Add a second observing group to compare estimators."
+        )
+    best, second, gap, spread, _ = (
+        gaps[name].iloc[0] for name in ("best", "group", *gaps.columns[2:])
+    )
+    if gap < 1e-12:
+        return f"{best} and {second} tied, with a regret of {regret[best]:.3f}."
+    lead = (
+        f"{best} did best, with a regret of {regret[best]:.3f}: {gap:.2g} "
+        f"({gap / regret[second]:.0%}) less than {second}."
+    )
+    if replicates == 1:
+        return f"{lead} That is one world; a verdict needs replicates (--replicates 10)."
+    interval = f"(95% interval {gap - spread:.2g} to {gap + spread:.2g})"
+    if close := gaps.group[~(gaps.extra_regret > gaps.extra_regret_ci)].tolist():
+        return (
+            f"{lead} Over {replicates} replicates {interval}, its lead over "
+            f"{' and '.join(close)} could be luck. Add replicates to tell."
+        )
+    return f"{lead} Over {replicates} replicates the lead is clear {interval}."
+
+
+def notes(analysis: "Analysis") -> list[str]:
+    outline, found = analysis.outline, []
+    if not analysis.run.finished:
+        found.append(
+            f"This run is partial: it covers {analysis.steps:,} of {outline.steps:,} steps, in "
+            f"{len(analysis.replicate_numbers)} of {outline.replicates} replicates."
+        )
+    if analysis.warmup < outline.warmup:
+        found.append("The warm-up was not over, so the summary includes it.")
+    if empty := np.count_nonzero(analysis.world.group_of_node == NOBODY):
+        found.append(f"{empty:,} of the {len(analysis.world.network):,} nodes have no agent.")
+    if idle := analysis.summary.idle.sum():
+        observers = analysis.summary.observers.sum()
+        found.append(
+            f"{round(idle, 1):,g} of the {observers:,} observers have no provider and are idle."
+        )
+    return found

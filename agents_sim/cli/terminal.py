@@ -1,0 +1,102 @@
+"""What the commands share: messages, progress bars and tables. Users' text is never markup."""
+
+import signal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from agents_sim.analysis.formats import number
+from agents_sim.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Arguments = ParamSpec("Arguments")
+INTERRUPTED = 130
+
+
+def say(message: str, style: str = "", *, aside: bool = False) -> None:
+    """Results go to standard output, and asides to standard error."""
+    Console(stderr=aside).print(Text(message, style), soft_wrap=True)
+
+
+def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Report what the user can mend as a message and an exit status, with no traceback."""
+
+    @wraps(command)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return command(*arguments, **options)
+        except InputError as error:
+            message = str(error)
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            message = (
+                f"{place}{error.strerror or error}. Check the path, its permissions and free space."
+            )
+        except MemoryError:
+            message = "there is not enough memory. Make the job smaller."
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+        say(f"Error: {message}", "red", aside=True)
+        raise typer.Exit(1)
+
+    return run
+
+
+@contextmanager
+def progress(task: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """Show a bar, and give a function that advances it. Says so if kernels have to be compiled."""
+    from rich.progress import Progress
+
+    from agents_sim.compiled import when_compiling
+
+    console = Console(stderr=True)
+    notice = Text("Compiling kernels. This happens once; later runs start at once.", "dim")
+    bar = Progress(
+        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+    )
+    with bar, when_compiling(lambda: console.print(notice)):
+        shown = bar.add_task(task, total=total)
+        yield lambda amount=1: bar.advance(shown, amount)
+
+
+def show_table(table: "pd.DataFrame", headings: Mapping[str, str], places: int = 3) -> None:
+    """Print the columns named in `headings`, each with its interval if it has one."""
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name, heading in headings.items():
+        is_text = table[name].dtype.kind not in "iuf"
+        shown.add_column(Text(heading), justify="left" if is_text else "right", overflow="fold")
+    for row in table.to_dict("records"):
+        shown.add_row(*(_cell(row[name], row.get(f"{name}_ci"), places) for name in headings))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
+    console.print(shown)
+
+
+def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
+    """Split each KEY=VALUE."""
+    for text in texts or []:
+        if "=" not in text:
+            raise InputError(f"{option} {text}: has no value. Write {option} KEY=VALUE.")
+    return {key.strip(): value for key, value in (text.split("=", 1) for text in texts or [])}
+
+
+def _cell(value: Any, spread: float | None, places: int) -> Text:
+    if not isinstance(value, float):
+        return Text(f"{value:,}" if isinstance(value, int) else str(value))
+    known = spread is not None and spread >= 0
+    return Text.assemble(
+        number(value, places), (f"±{number(spread, places)}" if known else "", "dim")
+    )

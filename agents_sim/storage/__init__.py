@@ -1,0 +1,1 @@
+"""Run folders: what is written to disk, and how it is read back."""

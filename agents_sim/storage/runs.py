@@ -1,0 +1,68 @@
+"""One view of a run for analysis, whether it is in a folder or still in a model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from agents_sim.simulation.records import Records, World
+from agents_sim.storage import tables
+from agents_sim.storage.manifest import Manifest, Outline
+from agents_sim.storage.scenario_files import SCENARIO, resolved_text
+
+if TYPE_CHECKING:
+    from agents_sim.simulation.model import TrustModel
+
+
+class Run(Protocol):
+    outline: Outline
+    seed: int
+    finished: bool
+    steps_done: dict[int, int]
+    """By replicate."""
+
+    def world(self, replicate: int) -> World: ...
+
+    def records(self, replicate: int) -> Iterator[Records]: ...
+
+    def scenario_text(self) -> str: ...
+
+
+class StoredRun:
+    def __init__(self, folder: Path) -> None:
+        manifest = Manifest.read(folder)
+        self.outline, self.seed, self.finished = manifest.outline, manifest.seed, manifest.finished
+        self.steps_done = dict(enumerate(manifest.steps_done, 1))
+        self._folder, self._outcomes = folder, len(self.outline.utilities)
+
+    def world(self, replicate: int) -> World:
+        return tables.read_world(self._folder, replicate, self._outcomes)
+
+    def records(self, replicate: int) -> Iterator[Records]:
+        for part in tables.parts(self._folder, replicate, self.steps_done[replicate]):
+            yield tables.read_records(self._folder, part, self._outcomes)
+
+    def scenario_text(self) -> str:
+        path = self._folder / SCENARIO
+        return path.read_text("utf-8", "replace") if path.is_file() else ""
+
+
+class ModelRun:
+    """A model's log as it stands now."""
+
+    def __init__(self, model: "TrustModel") -> None:
+        self.outline, self.seed, self.finished = (
+            Outline.of(model.scenario),
+            model.scenario.seed,
+            True,
+        )
+        self.steps_done = {model.replicate: model.steps_done} if model.steps_done else {}
+        self._scenario, self._world, self._records = model.scenario, model.world, model.log.read()
+
+    def world(self, replicate: int) -> World:
+        return self._world
+
+    def records(self, replicate: int) -> Iterator[Records]:
+        yield self._records
+
+    def scenario_text(self) -> str:
+        return resolved_text(self._scenario)
