@@ -1,4 +1,9 @@
 from .analysis import plots as plots
+from .analysis import slides as slides
+from .analysis.estimation import estimation_error as estimation_error
+from .analysis.estimation import exact_error as exact_error
+from .analysis.replay import fit_scenario as fit_scenario
+from .analysis.replay import replay as replay
 from .analysis.results import Analysis as Analysis
 from .analysis.results import analyze as analyze
 from .errors import InputError as InputError
@@ -11,3 +16,5 @@ from .running import run as run
 from .simulation.agents import Principal as Principal
 from .simulation.model import TrustModel as TrustModel
 from .simulation.scenario import Scenario as Scenario
+from .sweeps import Sweep as Sweep
+from .sweeps import sweep as sweep

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
+import pandas as pd
+
 from agents_sim.analysis.results import Analysis, analyze
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.storage.files import write_csv
@@ -32,3 +34,10 @@ def write_results(folder: Path) -> Analysis:
     write_csv(analysis.replicates, folder / "replicates.csv")
     analysis.report(folder / "report.html")
     return analysis
+
+
+def summarise(scenario: Scenario, replicate: int) -> pd.DataFrame:
+    """Play one replicate and keep no log. Return its rows of `Analysis.replicates`."""
+    from agents_sim.simulation.model import TrustModel
+
+    return analyze(TrustModel(scenario, replicate=replicate).run()).replicates

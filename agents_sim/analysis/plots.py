@@ -1,7 +1,6 @@
-"""Plots of an `Analysis`. Each draws on the axes that it is given, or on new ones, and returns them."""
+"""Plots of an `Analysis`. Each draws on the given axes, or on new ones, and returns them."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
 from agents_sim.analysis import style
@@ -32,7 +31,7 @@ def group_order(analysis: Analysis) -> list[str]:
 def by_group(analysis: Analysis, metric: str = "regret", axes: Axes | None = None) -> Axes:
     table = analysis.summary.sort_values(metric, ascending=False)
     axes = axes or style.new_axes(height=max(3.5, 0.3 * len(table)))
-    values, order = _finite(table[metric]), group_order(analysis)
+    values, order = style.finite(table[metric]), group_order(analysis)
     colours = [style.colour(order.index(name)) for name in table.group]
     spread = table[f"{metric}_ci"].fillna(0)
     bars = axes.barh(range(len(table)), values.fillna(0), 0.6, xerr=spread, color=colours)
@@ -47,7 +46,7 @@ def by_group(analysis: Analysis, metric: str = "regret", axes: Axes | None = Non
 def over_time(analysis: Analysis, metric: str = "regret", axes: Axes | None = None) -> Axes:
     axes = axes or style.new_axes()
     table = analysis.over_time
-    _curves(axes, table, "step", metric, group_order(analysis))
+    style.curves(axes, table, "step", metric, group_order(analysis))
     if analysis.warmup:
         axes.axvspan(0, analysis.warmup, color=style.FAINT, alpha=0.4, linewidth=0, zorder=0)
     if np.isinf(table[metric]).any():
@@ -59,7 +58,9 @@ def over_time(analysis: Analysis, metric: str = "regret", axes: Axes | None = No
 def calibration(analysis: Analysis, axes: Axes | None = None) -> Axes:
     axes = axes or style.new_axes()
     axes.plot([0, 1], [0, 1], color=style.INK, linewidth=0.8, linestyle=":")
-    _curves(axes, analysis.calibration, "predicted", "observed", group_order(analysis), marker="o")
+    style.curves(
+        axes, analysis.calibration, "predicted", "observed", group_order(analysis), marker="o"
+    )
     axes.set(xlabel="Predicted chance of success", ylabel="Observed", xlim=(0, 1), ylim=(0, 1))
     return axes
 
@@ -93,22 +94,3 @@ def trust_and_truth(trace: Trace, axes: Axes | None = None) -> Axes:
     axes.set(xlabel="Step", ylabel="Chance of success", ylim=(-0.12, 1.12))
     axes.margins(x=0.005)
     return axes
-
-
-def _curves(
-    axes: Axes, table: pd.DataFrame, x: str, y: str, order: list[str], marker: str = ""
-) -> None:
-    lines, names = [], []
-    for name, rows in table[table[y].notna()].groupby("group", sort=False):
-        look, values, spread = style.line(order.index(str(name))), _finite(rows[y]), rows[f"{y}_ci"]
-        lines += axes.plot(
-            rows[x], values, marker=marker or "." * (len(rows) < 20), markersize=4, **look
-        )
-        bounds = values - spread, values + spread
-        axes.fill_between(rows[x], *bounds, color=look["color"], alpha=0.15, linewidth=0)
-        names.append(name)
-    style.legend(axes, lines, names)
-
-
-def _finite(values: "pd.Series[float]") -> "pd.Series[float]":
-    return values.where(np.isfinite(values))

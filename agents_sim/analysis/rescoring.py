@@ -24,7 +24,7 @@ class Rescorer:
             stand_in = np.full((1, 2 + built.outcomes, 1), 1 / built.outcomes)
             built.know(world.models if len(world.models) else stand_in, np.maximum(models, 0))
         self._any_unknown = bool(self._unknown.any())
-        self._tracker = Tracker(built, len(world.pairs), outline.clock)
+        self._tracker = Tracker(built, world.pairs[:, 0], outline.clock)
 
     def predict(self, records: Records) -> tuple[Floats, Floats]:
         """The predictions for each interaction and each snapshot. NaN where an oracle is lost."""

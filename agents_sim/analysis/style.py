@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -58,3 +60,29 @@ def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[object]) -> N
         columnspacing=1.2,
         borderaxespad=0.2,
     )
+
+
+def curves(
+    axes: Axes,
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    order: list[str],
+    marker: str = "",
+    by: str = "group",
+) -> None:
+    """A line for each value of `by`, coloured by its place in `order`, in a band of `y_ci`."""
+    lines, names = [], []
+    for name, rows in table[table[y].notna()].groupby(by, sort=False):
+        look, values, spread = line(order.index(str(name))), finite(rows[y]), rows[f"{y}_ci"]
+        lines += axes.plot(
+            rows[x], values, marker=marker or "." * (len(rows) < 20), markersize=4, **look
+        )
+        bounds = values - spread, values + spread
+        axes.fill_between(rows[x], *bounds, color=look["color"], alpha=0.15, linewidth=0)
+        names.append(name)
+    legend(axes, lines, names)
+
+
+def finite(values: "pd.Series[float]") -> "pd.Series[float]":
+    return values.where(np.isfinite(values))

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from agents_sim.cli import runs
+from agents_sim.cli import estimation, logs, runs, sweeps
 from agents_sim.cli.terminal import guarded
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (runs.new, runs.run, runs.analyze):
+for command in (*runs.COMMANDS, *sweeps.COMMANDS, *estimation.COMMANDS, *logs.COMMANDS):
     app.command()(guarded(command))
 
 

@@ -103,3 +103,6 @@ def _show(analysis: "Analysis") -> None:
     for note in analysis.notes:
         say(note, "yellow")
     say(analysis.verdict, "bold")
+
+
+COMMANDS = (new, run, analyze)

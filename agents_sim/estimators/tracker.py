@@ -12,7 +12,9 @@ from agents_sim.estimators.base import Clock, Estimator
 class Tracker:
     """Turns step numbers into the time that has elapsed on each track."""
 
-    def __init__(self, estimator: Estimator, tracks: int, clock: Clock) -> None:
+    def __init__(self, estimator: Estimator, owners: Indices, clock: Clock) -> None:
+        """`owners` has the observer of each track."""
+        tracks = len(owners)
         self.estimator = estimator
         self.ages = estimator.uses_elapsed(clock)
         """Whether a forecast can change while nothing is observed."""

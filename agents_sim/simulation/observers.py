@@ -36,7 +36,7 @@ class Observers:
             self.estimator.know(world.models, world.model_of_node[arcs[:, 1]])
         self.options = Options(
             arcs,
-            Tracker(self.estimator, len(arcs), scenario.clock),
+            Tracker(self.estimator, arcs[:, 0], scenario.clock),
             utilities=scenario.outcome_utilities,
             decline_utility=scenario.decline_utility,
             ids=world.network.ids,

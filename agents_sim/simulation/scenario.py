@@ -79,7 +79,7 @@ class _Section(pydantic.BaseModel):
 
 
 class Group(_Section):
-    """Principals that are alike. With a `behaviour` they serve; with an `estimator` they observe."""
+    """Like principals. With a `behaviour` they serve, and with an `estimator` they observe."""
 
     name: Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
     count: Annotated[int, Field(ge=0)] | None = None
