@@ -6,6 +6,8 @@ from scipy.special import rel_entr
 
 import agents_sim as sim
 from agents_sim.estimators import ESTIMATORS
+from agents_sim.estimators.tracker import Tracker
+from agents_sim.markov.packing import stack
 
 EVERY = [*ESTIMATORS.built_in, "beta-decay:per=step", "hmm:growth=1", "plugins.Recent:last=4"]
 
@@ -51,6 +53,24 @@ class TestContract:
         mine = rows[0] == 2
         alone = fresh(spec, outcomes, 4).observe(*(column[mine] for column in rows))
         assert_allclose(alone, fresh(spec, outcomes, 4).observe(*rows)[mine], atol=1e-12)
+
+    @pytest.mark.parametrize("sources", [[3, -1, 0, -1, -1, 1], [-1, 2]], ids=len)
+    def test_rearranged_tracks_carry_on_and_new_ones_start_empty(self, spec, outcomes, sources):
+        earlier, later = batch(7, outcomes), batch(8, outcomes, tracks=len(sources))
+        moved, still = fresh(spec, outcomes, 4), fresh(spec, outcomes, 10)
+        moved.observe(*earlier)
+        still.observe(*earlier)
+        moved.rearrange(np.int32(sources))
+        place = np.int32([4 + new if old < 0 else old for new, old in enumerate(sources)])
+        expected = still.observe(place[later[0]], *later[1:])
+        assert_allclose(moved.observe(*later), expected, atol=1e-12)
+
+    def test_tracks_can_all_go_and_come(self, spec, outcomes):
+        estimator, rows = fresh(spec, outcomes, 4), batch(9, outcomes)
+        first = estimator.observe(*rows)
+        estimator.rearrange(np.int32([]))
+        estimator.rearrange(np.int32([-1] * 4))
+        assert_array_equal(estimator.observe(*rows), first)
 
     def test_predict_leaves_the_tracks_alone(self, spec, outcomes):
         estimator = fresh(spec, outcomes, 4)
@@ -116,6 +136,19 @@ def test_the_oracle_matches_enumeration_over_gaps():
     hmm = truth.random_hmm(np.random.default_rng(0), 2, 2)
     history = [None, 1, *[None] * 7, 0, None]
     assert_allclose(fresh("oracle").predict(history), truth.prediction(hmm, history))
+
+
+def test_the_oracle_learns_the_model_of_a_new_track():
+    rng = np.random.default_rng(1)
+    old, new = truth.random_hmm(rng, 2, 2), truth.random_hmm(rng, 3, 2)
+    oracle = sim.estimator("oracle")
+    oracle.know(old.packed[None])
+    tracker = Tracker(oracle, np.int32([0]), "step")
+    tracker.observe(np.int32([0]), np.int16([1]), np.int32([2]))
+    oracle.know(stack([old.packed[None], new.packed[None]], 2), np.int32([1, 0]))
+    tracker.rearrange(np.int32([-1, 0]), np.int32([0, 0]), step=4)
+    expected = [truth.prediction(new, []), truth.prediction(old, [None, 1, None])]
+    assert_allclose(tracker.forecast(np.int32([0, 1]), step=4), expected)
 
 
 def test_hmm_fits_the_whole_of_a_history_that_it_is_asked_about():

@@ -2,6 +2,7 @@
 
 from agents_sim.arrays import MAX_OUTCOMES
 from agents_sim.errors import InputError
+from agents_sim.estimators.adaptive import Adaptive
 from agents_sim.estimators.base import Estimator
 from agents_sim.estimators.beta import Beta
 from agents_sim.estimators.beta_decay import BetaDecay
@@ -17,6 +18,7 @@ __all__ = ["ESTIMATORS", "Estimator", "estimator"]
 ESTIMATORS = Catalogue(
     "estimator",
     {
+        "adaptive": Adaptive,
         "beta": Beta,
         "beta-decay": BetaDecay,
         "beta-window": BetaWindow,

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from agents_sim.arrays import Floats, Indices, Outcomes
+from agents_sim.errors import InputError
 from agents_sim.markov.histories import Histories, History
 
 Clock: TypeAlias = Literal["step", "interaction", "pair"]
@@ -32,6 +33,22 @@ class Estimator(ABC):
     @abstractmethod
     def forecast(self, tracks: Indices, elapsed: Indices) -> Floats:
         """Predict each track's next outcome, and change nothing."""
+
+    def rearrange(self, sources: Indices) -> None:
+        """Let track `i` continue the old track `sources[i]`, or start empty where that is -1.
+
+        No old track is continued twice, and the others are dropped. Open networks need this.
+        """
+        raise InputError(
+            f"{type(self).__name__} cannot follow a network whose edges change. Give it a "
+            "method rearrange(sources), or let it define predict(history) alone."
+        )
+
+    def belong_to(self, owners: Indices) -> None:  # noqa: B027
+        """Hear who holds each track, after `allocate` or `rearrange`.
+
+        What is learned on one track may inform others with the same owner, and no more.
+        """
 
     def uses_elapsed(self, clock: Clock) -> bool:
         """Whether missed steps matter under this clock. If not, `elapsed` is always 1."""

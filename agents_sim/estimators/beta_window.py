@@ -3,6 +3,7 @@ import numpy as np
 from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.compiled import Width, kernel, width
 from agents_sim.estimators.counting import Bayesian, posterior_mean
+from agents_sim.estimators.rearranging import carried
 from agents_sim.specs import Count, Positive
 
 
@@ -17,6 +18,10 @@ class BetaWindow(Bayesian):
         super().allocate(tracks)
         self._seen = np.zeros(tracks, np.int32)
         self._recent = np.zeros((tracks, 1), np.int16)
+
+    def rearrange(self, sources: Indices) -> None:
+        super().rearrange(sources)
+        self._seen, self._recent = carried(self._seen, sources), carried(self._recent, sources)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> Floats:
         predictions = np.empty((len(tracks), self.outcomes))

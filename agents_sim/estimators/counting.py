@@ -5,6 +5,7 @@ import numpy as np
 from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.compiled import Width, inlined, kernel, width
 from agents_sim.estimators.base import Estimator
+from agents_sim.estimators.rearranging import carried
 
 
 class Counting(Estimator):
@@ -13,6 +14,9 @@ class Counting(Estimator):
 
     def allocate(self, tracks: int) -> None:
         self._counts = np.zeros((tracks, self.outcomes))
+
+    def rearrange(self, sources: Indices) -> None:
+        self._counts = carried(self._counts, sources)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> Floats:
         predictions = np.empty((len(tracks), self.outcomes))

@@ -9,6 +9,7 @@ from agents_sim.arrays import Array, Floats, Indices, Outcomes
 from agents_sim.compiled import kernel
 from agents_sim.estimators.filtering import Filtering
 from agents_sim.estimators.memory import Memory
+from agents_sim.estimators.rearranging import carried
 from agents_sim.markov.histories import Histories
 from agents_sim.markov.packing import pack
 from agents_sim.specs import NonNegative
@@ -40,12 +41,16 @@ class FittedHMM(Filtering):
         self.restarts, self.growth = restarts, growth
 
     def allocate(self, tracks: int) -> None:
-        by_state = np.full((tracks, 1 + self.states, self.states), 1 / self.states)
-        by_outcome = np.full((tracks, self.states, self.outcomes), 1 / self.outcomes)
-        uniform = pack(by_state[:, 0], by_state[:, 1:], by_outcome)
+        uniform = np.repeat(self._uniform()[None], tracks, axis=0)
         self._filters = markov.Filters(uniform, np.arange(tracks, dtype=np.int32))
         self._memory = Memory(tracks)
         self._schedule = np.zeros(tracks, _SCHEDULE)
+
+    def rearrange(self, sources: Indices) -> None:
+        models = carried(self._filters.models, sources, self._uniform())
+        self._continue_in(markov.Filters(models, np.arange(len(sources), dtype=np.int32)), sources)
+        self._memory.rearrange(sources)
+        self._schedule = carried(self._schedule, sources)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> Floats:
         predictions = np.empty((len(tracks), self.outcomes))
@@ -74,6 +79,11 @@ class FittedHMM(Filtering):
     def model(self, track: int) -> "markov.HMM":
         """The model that a track has learned so far."""
         return markov.HMM.from_packed(self._filters.models[track])
+
+    def _uniform(self) -> Floats:
+        by_state = np.full((1 + self.states, self.states), 1 / self.states)
+        by_outcome = np.full((self.states, self.outcomes), 1 / self.outcomes)
+        return pack(by_state[0], by_state[1:], by_outcome)
 
     def _fit(self, histories: Histories) -> Floats:
         options = self.states, self.outcomes

@@ -4,6 +4,7 @@ import numpy as np
 
 from agents_sim.arrays import Array, Indices, Offsets, Outcomes
 from agents_sim.compiled import kernel
+from agents_sim.estimators.rearranging import carried
 from agents_sim.markov.histories import Histories
 
 _ENTRY = np.dtype([("previous", "i8"), ("elapsed", "i4"), ("outcome", "i2")], align=True)
@@ -25,6 +26,14 @@ class Memory:
         added = self._entries[first : self._used]
         added["outcome"], added["elapsed"] = outcomes, elapsed
         _link(added, first, tracks, self._latest, self._lengths)
+
+    def rearrange(self, sources: Indices) -> None:
+        self._lengths = carried(self._lengths, sources)
+        self._latest = carried(self._latest, sources)
+        if self._used > 2 * self._lengths.sum():  # Most entries belong to dropped tracks.
+            live = self.recall(np.arange(len(sources), dtype=np.int32))
+            self._lengths[:], self._entries, self._used = 0, np.empty(0, _ENTRY), 0
+            self.append(live.owners(), live.outcomes, live.elapsed)
 
     def recall(self, tracks: Indices) -> Histories:
         starts = np.concatenate([[0], np.cumsum(self._lengths[tracks])])

@@ -1,6 +1,5 @@
 """Adapts a user's class that defines only `predict(history)`."""
 
-from collections import defaultdict
 from itertools import pairwise
 from typing import Any, NoReturn
 
@@ -9,6 +8,7 @@ import numpy as np
 from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.errors import InputError
 from agents_sim.estimators.base import Estimator
+from agents_sim.estimators.rearranging import carried
 from agents_sim.markov.distributions import checked_answers
 from agents_sim.markov.histories import Histories
 
@@ -34,8 +34,13 @@ class Plain(Estimator):
         self.outcomes = plug_in.outcomes
 
     def allocate(self, tracks: int) -> None:
-        self._histories: dict[int, _History] = defaultdict(_History)
-        self._next = np.repeat(self._checked([self._answer(_History())]), tracks, axis=0)
+        self._histories = np.zeros(tracks, object)  # A list is made at a track's first outcome.
+        self._first = self._checked([self._answer(_History())])
+        self._next = np.repeat(self._first, tracks, axis=0)
+
+    def rearrange(self, sources: Indices) -> None:
+        self._histories = carried(self._histories, sources)
+        self._next = carried(self._next, sources, self._first)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> Floats:
         answers = []
@@ -45,6 +50,8 @@ class Plain(Estimator):
             zip(tracks.tolist(), outcomes.tolist(), strict=True)
         ):
             history = self._histories[track]
+            if not history:
+                history = self._histories[track] = _History()
             list.append(history, outcome)
             answers.append(self._answer(history))
             previous.append(latest.get(track, -1))

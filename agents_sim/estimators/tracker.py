@@ -7,6 +7,7 @@ import numpy as np
 from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.compiled import kernel
 from agents_sim.estimators.base import Clock, Estimator
+from agents_sim.estimators.rearranging import carried
 
 
 class Tracker:
@@ -20,6 +21,14 @@ class Tracker:
         """Whether a forecast can change while nothing is observed."""
         self._last_seen = np.zeros(tracks if self.ages else 0, np.int32)
         estimator.allocate(tracks)
+        estimator.belong_to(owners)
+
+    def rearrange(self, sources: Indices, owners: Indices, step: int) -> None:
+        """As `Estimator.rearrange`. A new track's first step is `step`."""
+        if self.ages:
+            self._last_seen = carried(self._last_seen, sources, step - 1)
+        self.estimator.rearrange(sources)
+        self.estimator.belong_to(owners)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, steps: Indices) -> Floats:
         if not self.ages:
