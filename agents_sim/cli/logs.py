@@ -1,1 +1,143 @@
-COMMANDS = ()
+"""The commands that read real outcome logs."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agents_sim.cli.terminal import progress, say, show_table
+from agents_sim.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from agents_sim.storage.logs import OutcomeLog
+
+
+def _reading(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading the log")
+
+
+Logs = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="LOG...",
+        help="CSV, TSV, JSON Lines or Parquet files, gzipped or not, or folders of them.",
+        show_default=False,
+    ),
+]
+Outcome = Annotated[
+    str | None, _reading("COL", "The outcome's column: its name, or its position from 1.")
+]
+Success = Annotated[
+    str | None, _reading("TEST", "What a success is: ok, 0, '>0', 200..299, 'ok|passed', '!=down'.")
+]
+Grades = Annotated[
+    str | None, _reading("TEST,TEST…", "In place of --success: a test for each grade, worst first.")
+]
+Principal = Annotated[
+    str | None, _reading("COL", "Who gave the outcome. By default, each file is a principal.")
+]
+Time = Annotated[str | None, _reading("COL", "When it came. By default, the rows are in order.")]
+TimeFormat = Annotated[
+    str | None, _reading("FORMAT", "day-first, month-first, or a pattern such as '%d/%m/%Y %H:%M'.")
+]
+Step = Annotated[
+    str | None, _reading("LENGTH", "A step of time, such as 1h. By default, each row is a step.")
+]
+Missing = Annotated[str, _reading("error|skip|failure", "What a row with no outcome is.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+
+_READING = ("outcome", "success", "grades", "principal", "time", "time_format", "step", "missing")
+_PRINCIPALS_SHOWN = 10
+
+
+def replay(
+    context: typer.Context,
+    logs: Logs,
+    outcome: Outcome = None,
+    success: Success = None,
+    grades: Grades = None,
+    principal: Principal = None,
+    time: Time = None,
+    time_format: TimeFormat = None,
+    step: Step = None,
+    missing: Missing = "error",
+    estimators: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--estimator",
+            metavar="SPEC",
+            help="Repeat it for each one. By default adaptive, Beta, three decays and hmm.",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the league as JSON.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the report, the league and the present trust.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score estimators on real logs, each outcome predicted from earlier ones only."""
+    from agents_sim.analysis.replay.league import FILES, Replay, named_specs
+
+    specs = named_specs(estimators or None)
+    if out:
+        _check_free([out / name for name in FILES], logs, overwrite)
+    log = _read(context, logs, aside=as_json)
+    with progress("Replaying", len(log) * len(specs)) as advance:
+        result = Replay(log, specs, advance)
+        if out:
+            result.save(out)
+    if as_json:
+        typer.echo(_as_json(result.league))
+        return
+    league = result.league.sort_values("rank", kind="stable")
+    headings = {"estimator": "estimator", "log_loss": "log loss", "behind": "behind the best"}
+    show_table(league, headings | {"brier": "Brier"}, places=4)
+    best = league.estimator.iloc[0]
+    busiest = f", the {_PRINCIPALS_SHOWN} busiest" * (len(log.names) > _PRINCIPALS_SHOWN)
+    headings = {"principal": f"principal{busiest}", "outcomes": "outcomes"}
+    headings |= {"success_rate": _rate_heading(log), best: f"trust now, by {best}"}
+    show_table(result.trust.head(_PRINCIPALS_SHOWN), headings)
+    say(result.verdict, "bold")
+    say(f"Report: {out / 'report.html'}" if out else "For a report with plots, add --out FOLDER.")
+
+
+def _read(context: typer.Context, logs: list[Path], *, aside: bool = False) -> "OutcomeLog":
+    """Read the log, and say how it was understood."""
+    from agents_sim.storage.logs import read_log
+
+    log = read_log(logs, **{name: context.params[name] for name in _READING})
+    principals = f"{len(log.names):,} principal{'s' * (len(log.names) > 1)}"
+    say(f"{len(log):,} outcomes of {principals}. {log.meaning}", aside=aside)
+    for note in log.notes:
+        say(note, "yellow", aside=True)
+    return log
+
+
+def _check_free(paths: Iterable[Path], logs: list[Path], overwrite: bool) -> None:
+    for path in filter(Path.exists, paths):
+        if path.resolve() in map(Path.resolve, logs):
+            raise InputError(f"{path}: is one of the logs. Choose another --out.")
+        if not overwrite:
+            raise InputError(f"{path}: already exists. Choose another --out, or add --overwrite.")
+
+
+def _rate_heading(log: "OutcomeLog") -> str:
+    return "success rate" if log.grades == 2 else "mean grade"
+
+
+def _as_json(table: "pd.DataFrame") -> str:
+    """JSON has no word for infinity, but its readers take 1e999 for it."""
+    rows = [
+        {key: None if isinstance(v, float) and math.isnan(v) else v for key, v in row.items()}
+        for row in table.to_dict("records")
+    ]
+    return re.sub(r"Infinity(,?)$", r"1e999\1", json.dumps(rows, indent=2), flags=re.M)
+
+
+COMMANDS = (replay,)

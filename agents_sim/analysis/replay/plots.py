@@ -1,0 +1,73 @@
+"""Plots of a `Replay` and of a `FittedScenario`. Each draws on the given axes, or on new ones."""
+
+from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+from agents_sim.analysis import style
+from agents_sim.analysis.formats import number
+from agents_sim.storage.logs import OutcomeLog
+
+if TYPE_CHECKING:
+    from agents_sim.analysis.replay.league import Replay
+
+_MOST_CURVES, _FEWEST_IN_A_BIN = 3, 10
+
+
+def league(replay: "Replay", axes: Axes | None = None) -> Axes:
+    table = replay.league.sort_values("rank", kind="stable")[::-1]
+    axes = axes or style.new_axes(height=max(3.5, 0.3 * len(table)))
+    gaps, colours = style.finite(table.behind).fillna(0), [style.colour(i) for i in table.index]
+    bars = axes.barh(range(len(table)), gaps, 0.6, xerr=table.behind_ci.fillna(0), color=colours)
+    labels = [number(gap, 4) if gap else "best" for gap in table.behind]
+    axes.bar_label(bars, labels, padding=4, fontsize=9)
+    axes.set_yticks(range(len(table)), [style.literal(name) for name in table.estimator])
+    axes.set_xlabel("Log loss above the best (nats)")
+    axes.margins(x=0.2)
+    axes.grid(visible=False, axis="y")
+    return axes
+
+
+def calibration(replay: "Replay", axes: Axes | None = None) -> Axes:
+    axes = axes or style.new_axes()
+    table, order = replay.calibration, list(replay.league.estimator)
+    table = table[table.outcomes >= min(_FEWEST_IN_A_BIN, table.outcomes.max())]
+    axes.plot([0, 1], [0, 1], color=style.INK, linewidth=0.8, linestyle=":")
+    shown = table[table.estimator.isin(_shown(replay))]
+    style.curves(axes, shown, "predicted", "observed", order, marker="o", by="estimator")
+    axes.set(xlabel=_trust_label(replay.log), ylabel="Observed", xlim=(0, 1), ylim=(0, 1))
+    return axes
+
+
+def trust_over_time(replay: "Replay", principal: str, axes: Axes | None = None) -> Axes:
+    """One of the principals in `replay.over_time`."""
+    axes = axes or style.new_axes(11, 2.8)
+    rows = replay.over_time[replay.over_time.principal == principal]
+    order, names = list(replay.league.estimator), _shown(replay)
+    lines = [
+        axes.plot(rows.time, rows[name], lw=1, zorder=9 - rank, **style.line(order.index(name)))[0]
+        for rank, name in enumerate(names)
+    ]
+    heights = rows.outcome / (replay.log.grades - 1) * 1.12 - 0.06
+    marks = axes.scatter(rows.time, heights, marker="|", s=25, color=style.INK, linewidth=0.5)
+    style.legend(axes, [*lines, marks], [*names, "Outcomes"])
+    if rows.time.dtype.kind == "M":
+        locator = AutoDateLocator()  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    else:
+        axes.set_xlabel("Row" if replay.log.times is None else "Time")
+    axes.set(ylabel=_trust_label(replay.log), ylim=(-0.12, 1.12))
+    axes.margins(x=0.005)
+    return axes
+
+
+def _shown(replay: "Replay") -> list[str]:
+    """The best estimators and the worst, since more curves would hide each other."""
+    names = list(replay.league.sort_values("rank", kind="stable").estimator)
+    return names if len(names) <= _MOST_CURVES else [*names[: _MOST_CURVES - 1], names[-1]]
+
+
+def _trust_label(log: OutcomeLog) -> str:
+    return "Chance of success" if log.grades == 2 else "Expected grade, 0 to 1"

@@ -1,0 +1,103 @@
+"""What a column's cells say: names and numbers, however they were typed."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from agents_sim.arrays import Array, Indices
+from agents_sim.errors import InputError
+from agents_sim.text_tables import Column
+
+NUMBER = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
+_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_UNPRINTABLE = r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\x{feff}]"
+
+
+class CellError(InputError):
+    """A fault in one row. Whoever knows where that row came from adds the place."""
+
+    def __init__(self, row: int, message: str) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+def first(mask: Array | Column) -> list[int]:
+    """The first row where `mask` is true, or none, to loop over."""
+    mask = np.asarray(mask)
+    return [int(mask.argmax())] if mask.any() else []
+
+
+def as_text(column: Column) -> Column:
+    """Cells as trimmed text, with each accent and space spelt one way. A null becomes empty."""
+    text = pc.fill_null(column.cast(pa.string()), "")
+    if not pc.all(pc.ascii_is_printable(text), min_count=0).as_py():
+        cleaned = pc.replace_substring_regex(text, _UNPRINTABLE, "").to_pylist()
+        text = pa.array([unicodedata.normalize("NFKC", cell) for cell in cleaned], pa.string())
+    return pc.utf8_trim_whitespace(text)
+
+
+def distinct(column: Column) -> tuple[Indices, Column]:
+    """Each row's place in the list of different texts, and that list, in order of appearance."""
+    raw = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
+    tidy = pc.dictionary_encode(as_text(raw.dictionary))
+    codes = raw.indices.to_numpy()
+    if len(tidy.dictionary) < len(tidy):
+        codes = tidy.indices.to_numpy().take(codes)
+    return codes, tidy.dictionary
+
+
+def converted(column: Column, *kinds: pa.DataType) -> Column | None:
+    """The column as the first of `kinds` that all its cells are, in Arrow's strict spelling."""
+    for kind in kinds:
+        try:
+            column[:100].cast(kind)  # A cast is slow to fail.
+            return column.cast(kind)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            continue
+    return None
+
+
+def as_numbers(column: Column) -> Array:
+    """Cells as floats, with NaN for those that are no number."""
+    if (numbers := converted(column, pa.float64())) is None:
+        text = _with_points(pc.replace_substring(pc.utf8_lower(as_text(column)), "−", "-"))
+        valid = pc.match_substring_regex(text, f"^({NUMBER})$")
+        numbers = pc.if_else(valid, text, "nan").cast(pa.float64())
+    return np.asarray(numbers)
+
+
+def listed(texts: Iterable[str], most: int = 8) -> str:
+    shown = list(islice(texts, most + 1))
+    return ", ".join(shown[:most]) + ", …" * (len(shown) > most)
+
+
+def name_key(name: object) -> str:
+    """`Build Failed`, `build_failed` and `buildFailed` are one name."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold()) or str(name)
+
+
+def _with_points(text: Column) -> Column:
+    """Settle from the whole column whether a comma marks decimals or thousands."""
+
+    def rows(pattern: str) -> Array:
+        return np.asarray(pc.match_substring_regex(text, pattern))
+
+    with_comma = rows(r"^[-+]?[\d.]*,[\d.,]+(e[-+]?\d+)?$")
+    if not with_comma.any():
+        return text
+    grouped, with_point = rows(_GROUPED), rows(r"^[-+\d,]*(\.|,\d+,)")
+    if (with_comma <= grouped).all() and with_point.any():
+        return pc.replace_substring(text, ",", "")
+    if (with_comma & ~grouped).any() and not with_point.any():
+        return pc.replace_substring(text, ",", ".")
+    [row] = first(with_comma & with_point) or first(with_comma)
+    raise CellError(
+        row,
+        f"it is unclear whether the comma in {text[row].as_py()!r} marks decimals or thousands. "
+        "Save the numbers with a decimal point and no other mark.",
+    )

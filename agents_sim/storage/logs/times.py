@@ -1,0 +1,157 @@
+"""Turns a column into times that sort truly: dates in any usual spelling, or numbers."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+from agents_sim.arrays import Array, Offsets
+from agents_sim.errors import InputError
+from agents_sim.storage.logs.cells import CellError, as_numbers, as_text, converted, first
+from agents_sim.text_tables import Column
+
+_DATE = np.dtype("datetime64[ns]")
+_IN_FIGURES = (
+    r"^(?:\pL+\.?,? )?(?P<a>\d\d?)[-./] ?(?P<b>\d\d?)[-./] ?(?P<c>\d{4}|\d\d),?(?P<rest>$|[ T].*)"
+)
+_ORDERS = {  # Which parts are the year, the month and the day.
+    "day-first": ("c", "b", "a"),
+    "month-first": ("c", "a", "b"),
+    "year-first": ("a", "b", "c"),
+}
+_ZONE = r":\d\d(\.\d+)?( ?[AaPp][Mm])? ?(Z|UTC|GMT|[-+]\d\d)"
+
+
+def read_times(column: Column, time_format: str | None) -> Array:
+    """Dates as datetime64, in UTC if they have a zone, and numbers as they are."""
+    if pa.types.is_timestamp(column.type) and converted(column, pa.timestamp("ns", column.type.tz)):
+        times = np.asarray(column).astype(_DATE)
+    elif time_format is None or time_format in _ORDERS:
+        times = _guessed(column, time_format)
+    else:
+        times = _formatted(as_text(column), time_format)
+    for row in first(~np.isfinite(times)):
+        text = as_text(column[row : row + 1])[0].as_py()
+        raise CellError(
+            row,
+            f"cannot read the time {text!r:.60}. Mend it, or give its pattern, as in "
+            "--time-format '%d/%m/%Y %H:%M'."
+            if text
+            else "the time is missing. Fill it in, or leave such rows out with --missing skip.",
+        )
+    return times
+
+
+def time_order(times: Array) -> Offsets | None:
+    """The rows in order of time, with ties as they came. None if that is their order already."""
+    keys = times.view(np.int64) if times.dtype == _DATE else times
+    if (keys[:-1] <= keys[1:]).all():
+        return None
+    # Two of NumPy's vectorised sorts take a fraction of the time of its one stable sort.
+    order = np.argsort(keys)
+    ordered = keys.take(order)
+    order[1:] |= np.cumsum(ordered[:-1] != ordered[1:]) << 32
+    order.sort()
+    return order & 0xFFFFFFFF
+
+
+def step_length(step: object, times: Array | None) -> float:
+    """A step such as `1h` in nanoseconds, or for times that are numbers, in their own unit."""
+    if times is None:
+        raise InputError("--step needs the time of each row. Add --time.")
+    are_dates, text = times.dtype == _DATE, str(step).strip()
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About the letter case of a unit.
+            length = float(pd.Timedelta(text).value if are_dates else text)
+    except (ValueError, OverflowError):
+        length = 0
+    if are_dates and (length <= 0 or text.replace(".", "").isdigit()):
+        raise InputError(f"--step {text}: is no length of time. Write one such as 15min, 1h or 7d.")
+    if not 0 < length < np.inf:
+        raise InputError(
+            f"--step {text}: the times are numbers, so give a positive number in their unit, such "
+            "as 3600 for an hour of Unix time."
+        )
+    return length
+
+
+def _guessed(column: Column, order: str | None) -> Array:
+    kinds = [pa.int64(), pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")]
+    if (exact := converted(column, *kinds)) is not None:
+        return np.asarray(exact)
+    text = as_text(column)
+    if (exact := converted(text, *kinds)) is not None:
+        return np.asarray(exact)
+    if pc.mean(pc.match_substring_regex(text[:99], r"^[-+]?\d*[.,]?\d+$")).as_py() > 0.5:
+        return as_numbers(text)
+
+    if pc.any(pc.match_substring(text, ",")).as_py():
+        text = pc.replace_substring_regex(text, r"(:\d\d),(\d)", r"\1.\2")
+    text = _year_first(text, order)
+    times = _formatted(text, "ISO8601")
+    times[np.asarray(pc.less(pc.binary_length(text), len("2024-01")))] = None  # Such as "now".
+    # With a word in it and a year, a date cannot be read in two ways.
+    left = np.flatnonzero(np.isnat(times))
+    worded = pc.match_substring_regex(text.take(left), r"\d{4}.*\pL\pL|\pL\pL.*\d{4}")
+    left = left[np.asarray(worded)]
+    with warnings.catch_warnings(action="ignore"):
+        usual = guess_datetime_format(text[left[0]].as_py()) if len(left) else None
+        for pattern in filter(None, [usual, "mixed"]):
+            times[left] = _formatted(text.take(left), pattern)
+            left = left[np.isnat(times[left])]
+    if not np.isnat(times).any():
+        zoned = np.asarray(pc.match_substring_regex(text, _ZONE))
+        for row in first(zoned != zoned[0]):
+            raise CellError(
+                row,
+                f"of the times {text[0].as_py()!r} and {text[row].as_py()!r} only one has a "
+                "zone, so their order is unclear. Give a zone to all or to none.",
+            )
+    return times
+
+
+def _formatted(text: Column, pattern: str) -> Array:
+    try:
+        dates = pd.to_datetime(text.to_pandas(), format=pattern, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise InputError(f"--time-format {pattern}: {error}.") from None
+    if "%" not in pattern and pattern not in ("ISO8601", "mixed"):
+        raise InputError(f"--time-format {pattern}: give a pattern, or {', '.join(_ORDERS)}.")
+    dates = dates.dt.tz_localize(None)
+    return np.array(dates.where(dates.between("1678", "2262")), _DATE)
+
+
+def _year_first(text: Column, order: str | None) -> Column:
+    """Respell dates such as 31/01/2024, in the one order that all of them allow."""
+    found = pc.extract_regex(text, _IN_FIGURES)
+    if found.null_count == len(found):
+        return text
+    parts = {name: pc.struct_field(found, name) for name in ("a", "b", "c", "rest")}
+    numbers = {name: np.asarray(pc.fill_null(parts[name].cast("int16"), 1)) for name in "abc"}
+    fitting = {
+        name: (numbers[month] <= 12) & (numbers[day] <= 31)
+        for name, (_, month, day) in _ORDERS.items()
+    }
+    possible = [order] if order else [name for name, fits in fitting.items() if fits.all()]
+    if not possible:
+        [row] = first(~max(fitting.values(), key=np.sum))
+        raise CellError(
+            row, f"{text[row].as_py()!r:.60} has its day and month unlike other dates. Mend it."
+        )
+    if len(possible) > 1:
+        [row] = first(numbers["a"] != numbers["b"]) or first(pc.is_valid(found))
+        raise CellError(
+            row,
+            f"the date {text[row].as_py()!r:.60} is ambiguous, and no other settles it. Add "
+            f"--time-format {' or --time-format '.join(possible)}.",
+        )
+    year, month, day = (parts[name] for name in _ORDERS[possible[0]])
+    short = numbers[_ORDERS[possible[0]][0]]
+    century = pa.array(["", "19", "20"]).take((short < 100).astype(np.int8) + (short < 69))
+    year = pc.binary_join_element_wise(century, year, "")
+    date = pc.binary_join_element_wise(year, month, day, "-")
+    return pc.coalesce(pc.binary_join_element_wise(date, parts["rest"], ""), text)
