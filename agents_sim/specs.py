@@ -8,7 +8,7 @@ import sys
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -37,11 +37,18 @@ class Spec:
     options: dict[str, Any]
     source: Any
     """The class to call with `options`, or a ready object to copy."""
+    context: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Attributes from the scenario, given to a class that declares them."""
 
     def build(self) -> Any:
         if inspect.isclass(self.source):
-            return self.source(**copy.deepcopy(self.options))
-        return copy.deepcopy(self.source)
+            built = self.source(**copy.deepcopy(self.options))
+        else:
+            built = copy.deepcopy(self.source)
+        for name, value in self.context.items():
+            if hasattr(built, name):
+                setattr(built, name, value)
+        return built
 
     def table(self) -> dict[str, Any]:
         """The spec as TOML can hold it."""
