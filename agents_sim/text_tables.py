@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from agents_sim.errors import InputError
-
-Column: TypeAlias = Any
-"""An Arrow array, chunked or not."""
+from agents_sim.text_columns import Column
 
 _ONE_COLUMN = "\x1f"
 _SAMPLED_ROWS, _MOST_HEADINGS = 200, 10

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -101,10 +102,53 @@ def replay(
     best = league.estimator.iloc[0]
     busiest = f", the {_PRINCIPALS_SHOWN} busiest" * (len(log.names) > _PRINCIPALS_SHOWN)
     headings = {"principal": f"principal{busiest}", "outcomes": "outcomes"}
-    headings |= {"success_rate": _rate_heading(log), best: f"trust now, by {best}"}
-    show_table(result.trust.head(_PRINCIPALS_SHOWN), headings)
+    headings |= {"success_rate": "success rate" if log.grades == 2 else "mean grade"}
+    show_table(result.trust.head(_PRINCIPALS_SHOWN), headings | {best: f"trust now, by {best}"})
     say(result.verdict, "bold")
     say(f"Report: {out / 'report.html'}" if out else "For a report with plots, add --out FOLDER.")
+
+
+def fit(
+    context: typer.Context,
+    logs: Logs,
+    out: Annotated[Path, typer.Option(help="The scenario to write. A report goes beside it.")],
+    outcome: Outcome = None,
+    success: Success = None,
+    grades: Grades = None,
+    principal: Principal = None,
+    time: Time = None,
+    time_format: TimeFormat = None,
+    step: Step = None,
+    missing: Missing = "error",
+    kinds: Annotated[
+        int, typer.Option(help="The most behaviours. Up to so many principals get one each.")
+    ] = 12,
+    states: Annotated[
+        int | None, typer.Option(help="Hidden states in each. By default the data decides.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes the grouping and the simulations.")] = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit behaviours to real logs, and write a scenario whose providers act like theirs."""
+    from agents_sim.analysis.replay.fitting import FittedScenario
+
+    if out.is_dir() or out.suffix.lower() == ".html":
+        raise InputError(f"--out {out}: name the scenario's file, such as fitted.toml.")
+    report = out.with_suffix(".html")
+    _check_free([out, report], logs, overwrite)
+    log = _read(context, logs)
+    with progress("Fitting"):
+        fitted = FittedScenario(log, kinds, states, seed)
+        fitted.save(out)
+        fitted.report(report)
+    show_table(fitted.kinds, {name: name for name in fitted.kinds.columns})
+    headings = {name: name for name in ("measure", "real", "simulated")}
+    show_table(fitted.goodness.measures, headings | {"low": "from", "high": "to"})
+    for note in fitted.notes:
+        say(note, "yellow")
+    say(fitted.verdict, "bold")
+    say(f"Report: {report}")
+    say(f"Wrote {out}. Next: agents-sim run {shlex.quote(str(out))} --out runs/fitted")
 
 
 def _read(context: typer.Context, logs: list[Path], *, aside: bool = False) -> "OutcomeLog":
@@ -127,10 +171,6 @@ def _check_free(paths: Iterable[Path], logs: list[Path], overwrite: bool) -> Non
             raise InputError(f"{path}: already exists. Choose another --out, or add --overwrite.")
 
 
-def _rate_heading(log: "OutcomeLog") -> str:
-    return "success rate" if log.grades == 2 else "mean grade"
-
-
 def _as_json(table: "pd.DataFrame") -> str:
     """JSON has no word for infinity, but its readers take 1e999 for it."""
     rows = [
@@ -140,4 +180,4 @@ def _as_json(table: "pd.DataFrame") -> str:
     return re.sub(r"Infinity(,?)$", r"1e999\1", json.dumps(rows, indent=2), flags=re.M)
 
 
-COMMANDS = (replay,)
+COMMANDS = (replay, fit)

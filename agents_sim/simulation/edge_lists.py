@@ -1,97 +1,85 @@
 """Edge lists: a source and a target on each line, and perhaps more columns, which are ignored."""
 
-import csv
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from agents_sim.arrays import Indices
 from agents_sim.errors import InputError
 from agents_sim.simulation.network import Network
+from agents_sim.text_columns import Column, distinct, first
+from agents_sim.text_tables import Row, TextTable
 
-_SOURCE = re.compile(r"(source|src|from|start|origin|sender|tail)[ _-]?(node)?[ _-]?(id)?", re.I)
-_TARGET = re.compile(
-    r"(target|dst|dest|destination|to|end|receiver|head)[ _-]?(node)?[ _-]?(id)?", re.I
-)
-_NUMBERED = re.compile(r"(node|id|vertex)[ _-]?1,(node|id|vertex)[ _-]?2", re.I)
-_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
-_Row = tuple[int, list[str]]
+_NODE = r"[ _-]?(node)?[ _-]?(id)?"
+_SOURCE = re.compile(rf"(source|src|from|start|origin|sender|tail){_NODE}", re.I)
+_TARGET = re.compile(rf"(target|dst|dest|destination|to|end|receiver|head){_NODE}", re.I)
+_NUMBERED = re.compile(r"(node|id|vertex)[ _-]?1,(node|id|vertex)[ _-]?2|u,v", re.I)
+_DIRECTED = re.compile(rb"^(#\s*Directed graph|%\s*asym)", re.M | re.I)  # As SNAP and KONECT say.
+_REMARKS = {
+    b"#": rb"\n *#.*| #\s.*",
+    b"%": rb"\n *%.*",
+    b"{": rb"[ \t,;]\{.*\}",  # networkx appends each edge's attributes.
+}
 
 
-def parse_edge_list(text: str, directed: bool | None) -> Network:
-    if directed is None:  # As SNAP and KONECT files declare it.
-        directed = bool(re.search(r"^(#\s*Directed graph|%\s*asym)", text[:2000], re.M | re.I))
-    rows = list(_rows(text))
-    first, source, target = _find_columns(rows)
-    sources, targets, alone = [], [], []
-    for number, fields in rows[first:]:
-        ends = [fields[column] if column < len(fields) else "" for column in (source, target)]
-        if all(ends):
-            sources.append(ends[0])
-            targets.append(ends[1])
-        elif ends[0] and sum(map(bool, fields)) == 1:
-            alone.append(ends[0])
-        else:
-            raise InputError(f"line {number} lacks a source or a target. Add it, or drop the line.")
-    if alone and not sources:
+def parse_edge_list(content: bytes, directed: bool | None) -> Network:
+    if directed is None:
+        directed = bool(_DIRECTED.search(content[:2000]))
+    table = TextTable(_without_remarks(content), may_be_one_column=False)
+    header, after, ends = _find_columns(table)
+    sources, targets, lines = table.columns(ends, header, after)
+    if not len(lines):
+        return Network.of([], [], [])
+    codes, names = distinct(pa.chunked_array(sources.chunks + targets.chunks))
+    codes = codes.reshape(2, -1)
+    has_source, has_target = np.asarray(pc.not_equal(names, ""))[codes]
+    if not has_target.any():
         raise InputError(
             "has no line with two nodes. Separate them with a comma, semicolon, tab or space."
         )
-    names = {*sources, *targets, *alone}
-    whole = all(map(_WHOLE.fullmatch, names))
-    ordered = sorted(names, key=int) if whole else sorted(names)
-    ids: list[Hashable] = [int(name) if whole else name for name in ordered]
-    numbers = {name: index for index, name in enumerate(ordered)}
-    columns = (np.fromiter(map(numbers.get, column), np.int32) for column in (sources, targets))
-    return Network.of(ids, *columns, directed=directed)
+    for row in first(~has_source):
+        raise InputError(f"line {lines[row]} lacks a source. Add it, or drop the line.")
+    unsplit = np.asarray(pc.match_substring_regex(names, r"^\d+[\s,;|]+\d+"))
+    for row in first(unsplit[codes[0]] & ~has_target):
+        raise InputError(f"line {lines[row]} has another separator than the rest. Use just one.")
+    ids, numbers = _sorted_ids(names)
+    # A line with one name is a node that has no edge.
+    return Network.of(ids, *numbers[codes[:, has_target]], directed=directed)
 
 
-def _rows(text: str) -> Iterator[_Row]:
-    """The number and the fields of each line that is neither blank nor a comment."""
-    lines = [
-        (number, line.partition(" #")[0].partition(" {")[0])  # networkx appends a dict.
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip(" \t,;") and not line.lstrip().startswith(("#", "%", "sep="))
-    ]
-    sample = [line for _, line in lines[-20:]]
-    common = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in sample) >= len(sample)]
-    reader = csv.reader(
-        (line if common else line.strip().replace("\t", " ") for _, line in lines),
-        delimiter=common[0] if common else " ",
-        skipinitialspace=True,
-        strict=False,
-    )
-    try:
-        for fields in reader:
-            yield lines[reader.line_num - 1][0], [field.strip() for field in fields]
-    except csv.Error as error:
-        number = lines[reader.line_num - 1][0]
-        raise InputError(f"line {number} cannot be read: {error}. Check its quotes.") from None
-
-
-def _find_columns(rows: list[_Row]) -> tuple[int, int, int]:
-    """The first row of data, and the columns of the source and the target."""
-    for index, (_, fields) in enumerate(rows[:10]):
-        sources = [column for column, name in enumerate(fields) if _SOURCE.fullmatch(name)]
-        targets = [column for column, name in enumerate(fields) if _TARGET.fullmatch(name)]
-        if sources and targets:
-            return index + 1, sources[0], targets[0]
-        if _NUMBERED.fullmatch(",".join(fields[:2])):
-            return index + 1, 0, 1
-    # Words above nothing but numbers are a title or a header, whatever they say.
-    worded = [
-        index
-        for index, (_, fields) in enumerate(rows)
-        if not any(_WHOLE.fullmatch(name) for name in fields[:2] or [""])
-    ]
-    first = len(worded) if worded == list(range(len(worded))) and len(worded) < len(rows) else 0
-    first = first if first <= 3 else 0
-    widths = [len(fields) for _, fields in rows[first:] if len(fields) > 1]
-    for number, fields in rows[first:]:
-        if len(fields) > 1 and len(fields) != widths[-1]:
-            raise InputError(
-                f"line {number} has {len(fields)} fields, but the last has {widths[-1]}. Give one "
-                "edge on each line, quote names that contain the separator, and start a title "
-                "with #."
+def _without_remarks(content: bytes) -> bytes:
+    """Lines keep their numbers."""
+    for mark, remark in _REMARKS.items():
+        if (end := content.rfind(mark)) >= 0:
+            end = content.find(b"\n", end) + 1 or len(content)
+            kept = re.sub(
+                remark, lambda found: b"\n" * found[0].count(b"\n"), b"\n" + content[:end]
             )
-    return first, 0, 1
+            content = kept[1:] + content[end:]
+    return content
+
+
+def _find_columns(table: TextTable) -> tuple[Row | None, int, list[int]]:
+    """The header, the last line above the data, and the columns of the source and the target."""
+    for row in table.body[:10]:
+        sources = [column for column, name in enumerate(row.fields) if _SOURCE.fullmatch(name)]
+        targets = [column for column, name in enumerate(row.fields) if _TARGET.fullmatch(name)]
+        if sources and targets:
+            return row, row.line, [sources[0], targets[0]]
+        if _NUMBERED.fullmatch(",".join(row.fields[:2])):
+            return row, row.line, [0, 1]
+    return None, max((row.line for row in table.headings()), default=0), [0, 1]
+
+
+def _sorted_ids(names: Column) -> tuple[list[Hashable], Indices]:
+    """The ids in order, as whole numbers if they all are, and each name's place among them."""
+    ids = pc.if_else(pc.equal(names, ""), None, names)
+    if pc.all(pc.match_substring_regex(ids, r"^(0|-?[1-9]\d{0,17})$")).as_py():
+        ids = ids.cast(pa.int64())
+    order = np.asarray(pc.sort_indices(ids))  # The null comes last.
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return ids.take(order).drop_null().to_pylist(), places

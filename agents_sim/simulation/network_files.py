@@ -12,9 +12,8 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 
 from agents_sim.errors import InputError
-from agents_sim.simulation.edge_lists import parse_edge_list
 from agents_sim.simulation.network import Network
-from agents_sim.text_files import read_text
+from agents_sim.text_files import format_suffix, read_utf8
 
 MAX_FILE_BYTES = 500_000_000
 
@@ -27,13 +26,14 @@ class NetworkFile:
 
     @cached_property
     def network(self) -> Network:
-        text = read_text(self.file, MAX_FILE_BYTES)
-        suffix = Path(self.file.name.lower().removesuffix(".gz")).suffix
+        from agents_sim.simulation.edge_lists import parse_edge_list  # Arrow is slow to import.
+
+        content = read_utf8(self.file, MAX_FILE_BYTES)
         try:
-            if suffix in _PARSERS:
-                network = _PARSERS[suffix](text)
+            if parse := _PARSERS.get(format_suffix(self.file)):
+                network = parse(content.decode())
             else:
-                network = parse_edge_list(text, self.directed)
+                network = parse_edge_list(content, self.directed)
         except InputError as error:
             raise InputError(f"{self.file}: {error}") from None
         if not len(network):
@@ -65,7 +65,7 @@ def _parse_gml(text: str) -> Network:
     text = re.sub(r"\bmultigraph\s+[01]\b", "", text)
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     try:
-        graph = nx.parse_gml(text.encode("ascii", "xmlcharrefreplace").decode(), label=None)
+        graph = nx.parse_gml(text.encode("ascii", "xmlcharrefreplace").decode(), label="id")
     except (nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError) as error:
         raise InputError(f"is not valid GML: {error}. Mend it or export it again.") from None
     return _named_by_label(Network.from_networkx(graph))

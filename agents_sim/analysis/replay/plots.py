@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
@@ -10,6 +11,7 @@ from agents_sim.analysis.formats import number
 from agents_sim.storage.logs import OutcomeLog
 
 if TYPE_CHECKING:
+    from agents_sim.analysis.replay.fitting import FittedScenario
     from agents_sim.analysis.replay.league import Replay
 
 _MOST_CURVES, _FEWEST_IN_A_BIN = 3, 10
@@ -60,6 +62,34 @@ def trust_over_time(replay: "Replay", principal: str, axes: Axes | None = None) 
         axes.set_xlabel("Row" if replay.log.times is None else "Time")
     axes.set(ylabel=_trust_label(replay.log), ylim=(-0.12, 1.12))
     axes.margins(x=0.005)
+    return axes
+
+
+def run_lengths(fitted: "FittedScenario", axes: Axes | None = None) -> Axes:
+    axes = axes or style.new_axes()
+    table, marks, names = fitted.goodness.runs, [], []
+    for index, (side, rows) in enumerate(table.groupby("of", sort=False)):
+        colour, rows = style.colour(index), rows[rows.high + rows.real > 0]
+        real = rows.real.where(rows.real > 0)
+        marks += axes.plot(rows.length, real, "o", color=colour, markersize=4)
+        marks += axes.plot(rows.length, rows.simulated, color=colour)
+        axes.fill_between(rows.length, rows.low, rows.high, color=colour, alpha=0.15, linewidth=0)
+        names += [f"Real {side}", "Simulated"]
+    style.legend(axes, marks, names)
+    axes.set(xlabel="Length of the run", ylabel="Share of runs at least this long")
+    axes.set(xscale="log", yscale="log", ylim=(table.real[table.real > 0].min() / 3, 1.3))
+    return axes
+
+
+def success_rates(fitted: "FittedScenario", axes: Axes | None = None) -> Axes:
+    axes = axes or style.new_axes()
+    table = fitted.goodness.rates
+    spread = np.abs([table.simulated - table.low, table.high - table.simulated])
+    real = axes.bar(table.rate - 0.02, table.real, 0.04, color=style.colour(0))
+    drawn = axes.bar(table.rate + 0.02, table.simulated, 0.04, yerr=spread, color=style.colour(4))
+    style.legend(axes, [real[0], drawn[0]], ["Real", "Simulated"])
+    label = fitted.goodness.measures.measure[0].capitalize()
+    axes.set(xlabel=label, ylabel="Share of principals", xlim=(0, 1))
     return axes
 
 

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from agents_sim.arrays import MAX_OUTCOMES, Array, Outcomes
 from agents_sim.errors import InputError
-from agents_sim.storage.logs.cells import NUMBER, CellError, as_numbers, distinct, first, listed
-from agents_sim.text_tables import Column
+from agents_sim.storage.logs.cells import NUMBER, CellError, as_numbers, listed
+from agents_sim.text_columns import Column, distinct, first
 
 Missing: TypeAlias = Literal["error", "skip", "failure"]
 SKIPPED = -1

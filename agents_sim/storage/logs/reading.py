@@ -15,11 +15,11 @@ import pyarrow.compute as pc
 from agents_sim.arrays import Array, Indices, Offsets, Outcomes
 from agents_sim.compiled import kernel
 from agents_sim.errors import InputError, unknown
-from agents_sim.storage.logs.cells import CellError, as_text, distinct, first, listed
+from agents_sim.storage.logs.cells import CellError, listed
 from agents_sim.storage.logs.outcomes import SKIPPED, Missing, parse_tests, read_outcomes
 from agents_sim.storage.logs.sources import Name, Source, read_source
 from agents_sim.storage.logs.times import read_times, step_length, time_order
-from agents_sim.text_tables import Column
+from agents_sim.text_columns import Column, as_text, distinct, first
 
 _Log: TypeAlias = str | PathLike[str] | pd.DataFrame
 Logs: TypeAlias = _Log | Iterable[_Log]

@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from agents_sim.errors import InputError, unknown
 from agents_sim.storage.logs.cells import listed, name_key
+from agents_sim.text_columns import Column
 from agents_sim.text_files import format_suffix, read_utf8
-from agents_sim.text_tables import Column, Row, TextTable
+from agents_sim.text_tables import Row, TextTable
 
 MAX_LOG_BYTES = 4_000_000_000
 Name: TypeAlias = str | int

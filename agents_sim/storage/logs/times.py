@@ -11,8 +11,8 @@ from pandas.tseries.api import guess_datetime_format
 
 from agents_sim.arrays import Array, Offsets
 from agents_sim.errors import InputError
-from agents_sim.storage.logs.cells import CellError, as_numbers, as_text, converted, first
-from agents_sim.text_tables import Column
+from agents_sim.storage.logs.cells import CellError, as_numbers, converted
+from agents_sim.text_columns import Column, as_text, first
 
 _DATE = np.dtype("datetime64[ns]")
 _IN_FIGURES = (
