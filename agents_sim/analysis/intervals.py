@@ -21,6 +21,13 @@ def ratio_with_interval(
         return mean, quantiles * np.sqrt(variance) / counts.sum(axis=0)
 
 
+def half_width(deviation: Floats, units: Floats, tail: float | Floats = 0.025) -> Floats:
+    """That of a mean's t interval, from the sample standard deviation. NaN with one unit."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread: Floats = stdtrit(units - 1, 1 - tail) * deviation / np.sqrt(units)
+    return spread
+
+
 def equally_weighted(totals: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Turn each unit into its own mean, with a count of 1, or of 0 if it has nothing."""
     means = np.divide(totals, counts, out=np.zeros(totals.shape), where=counts > 0)

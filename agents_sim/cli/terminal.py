@@ -17,9 +17,11 @@ from agents_sim.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+    from rich.progress import Progress
 
 Arguments = ParamSpec("Arguments")
 INTERRUPTED = 130
+COMPILING = "Compiling kernels. This happens once; later runs start at once."
 
 
 def say(message: str, style: str = "", *, aside: bool = False) -> None:
@@ -57,18 +59,33 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
 @contextmanager
 def progress(task: str, total: int | None = None) -> Iterator[Callable[..., None]]:
     """Show a bar, and give a function that advances it. Says so if kernels have to be compiled."""
-    from rich.progress import Progress
-
     from agents_sim.compiled import when_compiling
 
-    console = Console(stderr=True)
-    notice = Text("Compiling kernels. This happens once; later runs start at once.", "dim")
-    bar = Progress(
-        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
-    )
-    with bar, when_compiling(lambda: console.print(notice)):
+    with _bar() as bar, when_compiling(lambda: bar.console.print(Text(COMPILING, "dim"))):
         shown = bar.add_task(task, total=total)
         yield lambda amount=1: bar.advance(shown, amount)
+
+
+@contextmanager
+def meter(task: str) -> Iterator[tuple[Callable[[int, int], None], Callable[[str], None]]]:
+    """A bar for work in other processes. Gives `advance(done, total)` and `tell(message)`."""
+    with _bar() as bar:
+        shown = bar.add_task(task, total=None)
+        yield (
+            lambda done, total: bar.update(
+                shown, completed=done, total=total, description=f"{done:,} of {total:,} runs"
+            ),
+            lambda message: bar.console.print(Text(message, "dim"), soft_wrap=True),
+        )
+
+
+def _bar() -> "Progress":
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    return Progress(
+        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+    )
 
 
 def show_table(table: "pd.DataFrame", headings: Mapping[str, str], places: int = 3) -> None:
@@ -78,25 +95,30 @@ def show_table(table: "pd.DataFrame", headings: Mapping[str, str], places: int =
         is_text = table[name].dtype.kind not in "iuf"
         shown.add_column(Text(heading), justify="left" if is_text else "right", overflow="fold")
     for row in table.to_dict("records"):
-        shown.add_row(*(_cell(row[name], row.get(f"{name}_ci"), places) for name in headings))
+        shown.add_row(*(_cell(row[name], row.get(f"{name}_ci", -1), places) for name in headings))
     console = Console()
     if not console.is_terminal:
         console.width = 200
     console.print(shown)
 
 
-def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
-    """Split each KEY=VALUE."""
+def assignments(texts: list[str] | None, option: str, *, once: bool = False) -> dict[str, str]:
+    """Split each KEY=VALUE. A key's last value counts, unless it may be given only `once`."""
+    found = {}
     for text in texts or []:
-        if "=" not in text:
+        key, equals, value = text.partition("=")
+        if not equals:
             raise InputError(f"{option} {text}: has no value. Write {option} KEY=VALUE.")
-    return {key.strip(): value for key, value in (text.split("=", 1) for text in texts or [])}
+        if once and key.strip() in found:
+            raise InputError(f"{option} {key}: is given twice. Put all its values in one.")
+        found[key.strip()] = value
+    return found
 
 
-def _cell(value: Any, spread: float | None, places: int) -> Text:
+def _cell(value: Any, spread: float, places: int) -> Text:
     if not isinstance(value, float):
         return Text(f"{value:,}" if isinstance(value, int) else str(value))
-    known = spread is not None and spread >= 0
+    known = spread >= 0
     return Text.assemble(
         number(value, places), (f"±{number(spread, places)}" if known else "", "dim")
     )

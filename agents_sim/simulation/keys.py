@@ -1,5 +1,6 @@
 """Dotted keys, such as `agents.sellers.behaviour.stability`, name the values of a scenario."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,9 +31,23 @@ def anchored(document: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make the path of a network file relative to `folder`."""
     network = {normal_key(key): value for key, value in document.items()}.get("network")
     if isinstance(network, dict) and isinstance(file := _opened(network).get("file"), str):
-        path = folder / Path(file.replace("\\", "/")).expanduser()
-        return {**_opened(document), "network": {**_opened(network), "file": path}}
+        network = {**_opened(network), "file": _within(folder, file)}
+        return {**_opened(document), "network": network}
     return dict(document)
+
+
+def anchored_value(key: str, value: Any, folder: Path) -> Any:
+    """The same for the value of a dotted key."""
+    if normal_key(key) == "network.file" and isinstance(value, str):
+        return _within(folder, value)
+    return (
+        anchored({"network": value}, folder)["network"] if normal_key(key) == "network" else value
+    )
+
+
+def _within(folder: Path, file: str) -> Path:
+    # Unlike Path.expanduser, this leaves alone a name such as "~draft.gml".
+    return folder / os.path.expanduser(file.replace("\\", "/"))  # noqa: PTH111
 
 
 def _set(section: Any, key: str, value: Any) -> dict[str, Any]:
