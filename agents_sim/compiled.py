@@ -94,6 +94,8 @@ def spread(work: Callable[[int, int], None], items: int, nanoseconds: float) -> 
 
     Items must be independent, so that the result is the same on any number of threads.
     """
+    if not items:
+        return
     tasks = min(items, int(nanoseconds / _NANOSECONDS_WORTH_A_TASK))
     if tasks < 2 or _threads() == 1:
         work(0, items)

@@ -46,7 +46,7 @@ def checked_distributions(name: str, values: ArrayLike, *, dimensions: int) -> F
     if array.ndim != dimensions or array.size == 0:
         raise InputError(f"{name} must be {form}.")
     rows = np.atleast_2d(array)
-    in_range = ((rows >= 0) & (rows <= 1 + SUM_TOLERANCE)).all(axis=1)
+    in_range = np.asarray(((rows >= 0) & (rows <= 1 + SUM_TOLERANCE)).all(axis=1))
     sums = np.abs(rows).sum(axis=1)
     for index in np.flatnonzero(~in_range | (np.abs(sums - 1) > SUM_TOLERANCE))[:1]:
         row = rows[index]

@@ -9,7 +9,8 @@ import numpy as np
 
 from agents_sim.arrays import MAX_OUTCOMES, Array, Floats, Seed
 from agents_sim.errors import InputError
-from agents_sim.markov.baum_welch import Settings, baum_welch
+from agents_sim.markov.baum_welch import baum_welch
+from agents_sim.markov.climbing import Settings
 from agents_sim.markov.histories import Histories, History
 from agents_sim.markov.hmm import HMM
 from agents_sim.markov.packing import pack, unpack
@@ -75,11 +76,10 @@ def fit_hmms(
         pseudocount: Added to each expected count. With 0 the fit is maximum likelihood.
         pooled: Fit a single model to all the histories together.
     """
-    if states is None:
-        states = start.states if start else 2
-    if outcomes is None:
-        outcomes = start.outcomes if start else 2
-    if start and (states, outcomes) != (start.states, start.outcomes):
+    usual = (start.states, start.outcomes) if start else (2, 2)
+    states = usual[0] if states is None else states
+    outcomes = usual[1] if outcomes is None else outcomes
+    if start and (states, outcomes) != usual:
         raise InputError(
             f"start has {start.states} states and {start.outcomes} outcomes, not {states} and "
             f"{outcomes}. Leave states and outcomes out."
@@ -99,7 +99,8 @@ def fit_hmms(
     models, results = baum_welch(histories, histories_each, starts, settings)
     if not start:
         return Fits(_in_canonical_order(models), results)
-    for index in (results["log_likelihood"] == -np.inf).nonzero()[0][:1]:
+    log_likelihoods = results["log_likelihood"]
+    if len(results) and log_likelihoods[index := log_likelihoods.argmin()] == -np.inf:
         raise InputError(
             f"{'a history' if pooled else f'histories[{index}]'} is impossible under the "
             "starting model. Start from one without zeros."
@@ -122,8 +123,11 @@ def _require_within(low: float, high: float, **values: float) -> None:
 def _starting_models(states: int, outcomes: int, restarts: int, seed: int) -> Floats:
     rng = np.random.default_rng(seed)
     initial = np.full((restarts, states), 1 / states)
-    transition = rng.dirichlet(np.ones(states), (restarts, states))
-    emission = rng.dirichlet(np.ones(outcomes), (restarts, states))
+    # Drawn start by start, so that more restarts add to the same ones.
+    weights = rng.exponential(size=(restarts, states, states + outcomes))
+    transition, emission = (
+        part / part.sum(axis=-1, keepdims=True) for part in np.split(weights, [states], axis=-1)
+    )
 
     # The first two have states that run from bad to good, and that stay or take turns.
     distance = np.subtract.outer(np.linspace(0, 1, states), np.linspace(0, 1, outcomes))

@@ -1,11 +1,13 @@
 """Sequences of outcomes, as users give them and as kernels read them."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from agents_sim.arrays import Array, Indices, Offsets, Outcomes
+from agents_sim.compiled import kernel
 from agents_sim.errors import InputError
 
 History: TypeAlias = Sequence[float | None] | Array
@@ -29,14 +31,14 @@ class Histories(NamedTuple):
     def of(cls, histories: Iterable[History], outcomes: int) -> "Histories":
         """Check and pack a 2-D array or a ragged collection of histories."""
         if isinstance(histories, np.ndarray) and histories.ndim == 2:
-            flat = histories.reshape(-1)
+            flat = _as_numbers(histories.reshape(-1))
             starts = np.arange(len(histories) + 1) * histories.shape[1]
         else:
             arrays = [_as_numbers(history) for history in histories]
-            flat = np.concatenate([np.empty(0, np.int16), *arrays])
-            starts = np.cumsum([0, *map(len, arrays)])
-        symbols = as_symbols(flat, outcomes, starts)
-        if symbols.min(initial=0) != UNOBSERVED:
+            flat = np.concatenate(arrays) if arrays else np.empty(0)
+            starts = np.array([0, *accumulate(map(len, arrays))])
+        symbols, gaps = _checked(flat, outcomes, starts)
+        if not gaps:
             return cls(symbols, np.ones(len(symbols), np.int32), starts)
         seen = np.flatnonzero(symbols != UNOBSERVED)
         origin = starts[np.searchsorted(starts, seen, side="right") - 1] - 1
@@ -48,32 +50,49 @@ class Histories(NamedTuple):
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
 
 
-def as_symbols(history: History, outcomes: int, starts: Offsets | None = None) -> Outcomes:
-    """Check each entry and mark the gaps. `starts` lets an error name one of many histories."""
-    values = _as_numbers(history)
-    if values.dtype.kind != "f" and values.min(initial=0) >= 0 and values.max(initial=0) < outcomes:
-        return values.astype(np.int16)
-    gaps = np.isnan(values)
-    valid = gaps | ((values >= 0) & (values < outcomes) & (values == np.floor(values)))
-    for index in np.flatnonzero(~valid)[:1]:
-        place = f"history[{index}]"
-        if starts is not None and len(starts) > 2:
-            which = np.searchsorted(starts, index, side="right") - 1
-            place = f"histories[{which}][{index - starts[which]}]"
-        raise InputError(
-            f"{place} is {values[index]:g}. An outcome is a whole number from 0 to "
-            f"{outcomes - 1}, or None for a step that was not observed."
-        )
-    return np.where(gaps, UNOBSERVED, values).astype(np.int16)
+def as_symbols(history: History, outcomes: int) -> Outcomes:
+    """Check each entry and mark the gaps."""
+    return _checked(_as_numbers(history), outcomes)[0]
+
+
+def _checked(values: Array, outcomes: int, starts: Offsets | None = None) -> tuple[Outcomes, int]:
+    """The symbols, and how many are gaps. `starts` lets an error name one of many histories."""
+    symbols = np.empty(len(values), np.int16)
+    valid, gaps = _read(values, outcomes, symbols)
+    if valid == len(values):
+        return symbols, gaps
+    place = f"history[{valid}]"
+    if starts is not None and len(starts) > 2:
+        which = np.searchsorted(starts, valid, side="right") - 1
+        place = f"histories[{which}][{valid - starts[which]}]"
+    raise InputError(
+        f"{place} is {values[valid]:g}. An outcome is a whole number from 0 to "
+        f"{outcomes - 1}, or None for a step that was not observed."
+    )
+
+
+@kernel
+def _read(values: Array, outcomes: int, symbols: Outcomes) -> tuple[int, int]:
+    """Return how many values come before the first bad one, and how many of those are gaps."""
+    gaps = 0
+    for index, value in enumerate(values):
+        if value != value:
+            symbols[index] = UNOBSERVED
+            gaps += 1
+        elif 0 <= value < outcomes and value == int(value):
+            symbols[index] = value
+        else:
+            return index, gaps
+    return len(values), gaps
 
 
 def _as_numbers(history: History) -> Array:
     try:
         values = np.asarray(history)
-        if np.ma.is_masked(history):
-            values = np.where(np.ma.getmaskarray(history), np.nan, values)
+        if isinstance(history, np.ma.MaskedArray):
+            values = np.where(history.mask, np.nan, values)
         if values.ndim == 1:
-            return values if values.dtype.kind in "iub" else values.astype(np.float64)
+            return np.ascontiguousarray(values, np.int64 if values.dtype.kind in "ib" else float)
     except (TypeError, ValueError):
         pass
     raise InputError(

@@ -31,6 +31,41 @@ def test_textbook_updates_match_hmmlearn(states, outcomes):
         assert fit.iterations == 20
 
 
+@pytest.mark.parametrize(("states", "outcomes"), [(2, 2), (3, 2), (2, 5)])
+def test_histories_side_by_side_match_hmmlearn_and_their_fits_alone(states, outcomes):
+    rng = np.random.default_rng(outcomes)
+    source, start = (truth.random_hmm(rng, states, outcomes) for _ in range(2))
+    whole = [source.sample(length, rng=rng).outcomes for length in [2500, *range(30, 1500, 60)]]
+    histories = [*whole, [], [1], [0, None, 1] * 20, [1] * 1900]
+    options = {"start": start, "iterations": 15, **TEXTBOOK}
+    fits = sim.fit_hmms(histories, **options)
+    for history, fit in zip(histories, fits, strict=True):
+        assert fit == sim.fit_hmm(history, **options)
+    for history, fit in zip(whole[::5], fits[::5], strict=False):
+        peer = truth.as_hmmlearn(start, n_iter=15, tol=-np.inf).fit(history[:, None])
+        assert_same_model(fit.model, [peer.startprob_, peer.transmat_, peer.emissionprob_], 1e-7)
+        assert fit.log_likelihood == pytest.approx(peer.score(history[:, None]))
+
+
+def test_very_unlikely_outcomes_do_not_underflow():
+    start = sim.HMM([0.5, 0.5], SEPARATED.transition, [[1, 1e-25], [1, 2e-25]])
+    for fit in sim.fit_hmms([[1] * 100] * 5, start=start, iterations=0, **TEXTBOOK):
+        assert fit.log_likelihood == pytest.approx(start.log_likelihood([1] * 100))
+
+
+@pytest.mark.parametrize("pseudocount", [0, 1])
+def test_more_updates_or_restarts_never_fit_worse(pseudocount):
+    histories = truth.paper_hmm(0.8).sample(200, 30, rng=8).outcomes
+
+    def heights(**options):
+        fits = sim.fit_hmms(histories, pseudocount=pseudocount, **options)
+        priors = np.log(fits.packed).sum(axis=(1, 2)) if pseudocount else 0
+        return np.array([fit.log_likelihood for fit in fits]) + priors
+
+    for option, values in {"iterations": (0, 1, 2, 3, 8, 1000), "restarts": range(2, 10)}.items():
+        assert np.diff([heights(**{option: value}) for value in values], axis=0).min() > -1e-8
+
+
 def test_a_pooled_fit_matches_hmmlearn():
     start = truth.random_hmm(np.random.default_rng(0), 2, 2)
     histories = [SEPARATED.sample(length, rng=length).outcomes for length in range(1, 80)]
@@ -97,5 +132,7 @@ def test_bad_requests_are_named():
         sim.fit_hmms([[0, 1], [1, 1, 2]])
     with pytest.raises(sim.InputError, match="states is 0"):
         sim.fit_hmm([0, 1], states=0)
-    with pytest.raises(sim.InputError, match="impossible under the starting model"):
-        sim.fit_hmm([0], start=sim.HMM([1], [[1]], [[0, 1]]))
+    never_fails = sim.HMM([0.5, 0.5], SEPARATED.transition, [[0, 1], [0, 1]])
+    for options in ({}, TEXTBOOK):
+        with pytest.raises(sim.InputError, match=r"histories\[4\] is impossible under the start"):
+            sim.fit_hmms([[1, 1]] * 4 + [[1, 0, 1]], start=never_fails, **options)
