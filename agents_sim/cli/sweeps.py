@@ -1,5 +1,6 @@
 """The commands that play a sweep, open its folder and play one of its runs again."""
 
+import logging
 import shlex
 import warnings
 from pathlib import Path
@@ -75,6 +76,11 @@ def sweep(
         method=method,
         replicates=replicates,
     )
+    for name in (
+        "distributed.client",
+        "distributed.batched",
+    ):  # They log tracebacks of a lost link.
+        logging.getLogger(name).disabled = True
     try:
         with meter("Checking the design") as (advance, tell), warnings.catch_warnings():
             warnings.simplefilter("ignore", FailedRunsWarning)

@@ -50,7 +50,7 @@ def _within(folder: Path, file: str) -> Path:
     return folder / os.path.expanduser(file.replace("\\", "/"))  # noqa: PTH111
 
 
-def _set(section: Any, key: str, value: Any) -> dict[str, Any]:
+def _set(section: Any, key: str, value: Any, within: str = "") -> dict[str, Any]:
     table = _opened(section)
     given, dot, rest = key.partition(".")
     name = normal_key(given)
@@ -58,13 +58,25 @@ def _set(section: Any, key: str, value: Any) -> dict[str, Any]:
         raise InputError("a key is a dotted path, such as agents.buyers.estimator.decay.")
     if rest and name == "agents":
         return {**table, name: _set_in_group(table.get(name), rest, value)}
+    if rest and name == "place":  # Its keys are the user's node attributes, to be left as they are.
+        place = table.get(name)
+        return {**table, name: {**(place if isinstance(place, Mapping) else {}), rest: value}}
     if rest:
         inner = table.get(name) or _DEFAULTS.get(name, {})
-        return {**table, name: _set(inner, rest, value)}
-    if name in ("kind", "file") and table.get(name) != value:
+        return {**table, name: _set(inner, rest, value, name)}
+    is_choice = name == "kind" or (name, within) == ("file", "network")
+    if is_choice and _kind_of(table) not in (None, _kind_of({name: value})):
         return {name: value}  # The old options belong to the old kind.
     table.pop(_REPLACES.get(name, ""), None)
     return {**table, name: value}
+
+
+def _kind_of(table: Mapping[str, Any]) -> str | None:
+    """The same for all spellings of one kind, and for all network files."""
+    kind = table.get("kind")
+    if isinstance(kind, type):
+        kind = f"{kind.__module__}.{kind.__qualname__}"
+    return normal_key(kind) if kind else "a file" if "file" in table else None
 
 
 def _set_in_group(given: Any, key: str, value: Any) -> list[Any]:

@@ -49,10 +49,7 @@ class ClusterEngine:
             self._client.register_plugin(_Outpost(inputs, packages()), name=self._name)
         except Exception as error:
             self.close()
-            raise InputError(
-                f"the cluster at {address} cannot run this sweep: {error}. Install {packages()} "
-                "for the scheduler and every worker."
-            ) from None
+            raise self._unfit(error) from None
 
     def workers(self) -> int:
         if time.monotonic() > self._counted_at + _SECONDS_BETWEEN_COUNTS:
@@ -79,7 +76,7 @@ class ClusterEngine:
             yield outcome
         for future in raised:
             if not isinstance(error := future.exception(), distributed.KilledWorker):
-                raise error
+                raise error if isinstance(error, InputError | OSError) else self._unfit(error)
             yield failure(self._tasks[future], "Each Dask worker that took this run died.")
         for future in futures:
             del self._tasks[future]
@@ -90,6 +87,12 @@ class ClusterEngine:
             with suppress(OSError, ValueError):  # The scheduler is gone, or never had the plug-in.
                 self._client.unregister_worker_plugin(self._name)
         self._client.close()
+
+    def _unfit(self, error: Exception) -> InputError:
+        return InputError(
+            f"the cluster at {self._address} cannot run this sweep: {error!r}. Install "
+            f"{packages()} for the scheduler and every worker."
+        )
 
     @contextmanager
     def _in_touch(self) -> Iterator[None]:

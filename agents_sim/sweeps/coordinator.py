@@ -2,8 +2,10 @@
 
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -75,7 +77,9 @@ def _play_pending(
     if done < total and not engine.workers():
         tell("Waiting for a worker to join the cluster.")
     advance(done, total)
-    play_all(engine, ledger.pending(), record)
+    with ThreadPoolExecutor(1) as thread:  # This process is idle while the workers start.
+        thread.submit(import_module, "agents_sim.sweeps.report")
+        play_all(engine, ledger.pending(), record)
 
 
 def _engine(plan: Plan, folder: Path, options: Options, tell: _Tell) -> Engine:

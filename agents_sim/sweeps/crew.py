@@ -78,7 +78,8 @@ class Crew:
         with self._lock:
             if self._closed:
                 raise ChildProcessError("the sweep has been stopped")
-            if self._idle:
+            self._idle.sort(key=lambda process: process.poll() is None)
+            if self._idle and self._idle[-1].returncode is None:
                 return self._idle.pop(), True
             settings = {f"{name}_NUM_THREADS": "1" for name in _THREAD_LIMITS} | {
                 "VECLIB_MAXIMUM_THREADS": "1",

@@ -120,8 +120,9 @@ class _Figures:
             return
         for index in np.unique(np.linspace(0, len(slices) - 1, _MOST_SLICES).round().astype(int)):
             rows = slices[index]
-            values = (f"{short(key)} = {shown(rows[key].iloc[0])}" for key in fixed)
-            yield rows, f", with {' and '.join(values)}"
+            values = {short(key): shown(rows[key].iloc[0]) for key in fixed}
+            given = [f"{key} = {value}" for key, value in values.items() if value != shown(None)]
+            yield rows, f", with {' and '.join(given)}" if given else ""
 
     def _is_grid(self, table: pd.DataFrame, keys: Sequence[str]) -> bool:
         return not set(keys) & set(self._sampled) and not table.duplicated(list(keys)).any()

@@ -22,6 +22,7 @@ class StoredSweep:
     def __init__(self, folder: Path) -> None:
         self._database = database = snapshot(folder)
         weakref.finalize(self, database.close)
+        database.create_function("values_of", 2, _values_of)
         title, keys, sampled, replicates, toml = database.execute(
             "SELECT title, keys, sampled, replicates, toml FROM sweep"
         ).fetchone()
@@ -66,18 +67,12 @@ class StoredSweep:
 
     def blocks_by_setting(self, setting: Sequence[str]) -> Iterator[pd.DataFrame]:
         """Blocks that keep together the cells that agree on these keys, under one `setting`."""
-
-        def setting_of(varied: str) -> str:
-            return json.dumps(list(map(json.loads(varied).get, setting)))
-
-        self._database.create_function("setting_of", 1, setting_of)
-        return self._blocks(
-            self._database.execute("""
-                SELECT min(cell) OVER (PARTITION BY setting_of(varied)),
-                    cell, varied, replicate, result, log
-                FROM played WHERE result IS NOT NULL ORDER BY 1, cell, replicate
-            """)
-        )
+        query = """
+            SELECT min(cell) OVER (PARTITION BY values_of(varied, ?)),
+                cell, varied, replicate, result, log
+            FROM played WHERE result IS NOT NULL ORDER BY 1, cell, replicate
+        """
+        return self._blocks(self._database.execute(query, [json.dumps(setting)]))
 
     def failures(self) -> Iterator[pd.DataFrame]:
         rows = self._database.execute("""
@@ -128,6 +123,10 @@ class StoredSweep:
                 ):
                     rows.append([*start, *row, *end[: len(self._log_column)]])
         yield _joined(parts, rows, names)
+
+
+def _values_of(varied: str, keys: str) -> str:
+    return json.dumps(list(map(json.loads(varied).get, json.loads(keys))))
 
 
 def _joined(parts: list[pd.DataFrame], rows: list[list[Any]], names: list[str]) -> pd.DataFrame:

@@ -83,7 +83,7 @@ def serve() -> None:
 
     gc.freeze()
     gc.enable()
-    player = _Player(Path(sys.argv[1]), roots=sys.argv[2:])
+    player = Player(Path(sys.argv[1]), roots=sys.argv[2:])
     reply(READY)
     with when_compiling(lambda: reply(COMPILING)):
         for played in range(sys.maxsize):
@@ -106,7 +106,7 @@ def _listen(requests: IO[bytes], tasks: "queue.SimpleQueue[Task]") -> None:
         os._exit(0)
 
 
-class _Player:
+class Player:
     def __init__(self, folder: Path, roots: list[str]) -> None:
         """Plug-ins are imported from `roots`, or else from their copies in `folder`."""
         self._folder, self._roots, self._plugins = folder, roots, Plugins()
