@@ -1,6 +1,7 @@
 """How kernels are compiled, and how their work is shared among threads."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ Width: TypeAlias = Sized
 # Waking a thread takes about a tenth of this.
 _NANOSECONDS_WORTH_A_TASK = 500_000
 _TASKS_PER_THREAD = 8
+_THREAD_NAME = "agents-sim-kernels"
 
 
 class _Kernel:
@@ -97,7 +99,8 @@ def spread(work: Callable[[int, int], None], items: int, nanoseconds: float) -> 
     if not items:
         return
     tasks = min(items, int(nanoseconds / _NANOSECONDS_WORTH_A_TASK))
-    if tasks < 2 or _threads() == 1:
+    # A task that waited for tasks of its own could wait for ever.
+    if tasks < 2 or _threads() == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
         work(0, items)
         return
     tasks = min(tasks, _threads() * _TASKS_PER_THREAD)
@@ -113,7 +116,7 @@ def _threads() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_threads(), thread_name_prefix="agents-sim")
+    return ThreadPoolExecutor(_threads(), thread_name_prefix=_THREAD_NAME)
 
 
 if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.

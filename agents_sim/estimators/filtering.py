@@ -22,7 +22,7 @@ class Filtering(Estimator):
 
     def _continue_in(self, filters: "markov.Filters", sources: Indices) -> None:
         """Hand beliefs on to new filters. A stack of models may have gained or lost padding."""
-        old, new = self._filters._beliefs, filters._beliefs
+        old, new = self._filters.beliefs, filters.beliefs
         kept, states = np.flatnonzero(sources != NEW), min(old.shape[1], new.shape[1])
         new[kept, :states] = old[sources[kept], :states]
         self._filters = filters

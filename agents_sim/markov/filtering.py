@@ -36,8 +36,8 @@ class Filters:
         self._states = models.shape[-1]
         self._outcomes = models.shape[1] - 1 - self._states
         # A track's belief is about the state one step after its last outcome.
-        self._beliefs = models[model_of_track, 0]
-        self._tracks = as_rows(models), model_of_track, as_rows(self._beliefs)
+        self.beliefs = models[model_of_track, 0]
+        self._tracks = as_rows(models), model_of_track, as_rows(self.beliefs)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> Floats:
         """Take outcomes in order, and return the prediction made before each."""
@@ -60,7 +60,7 @@ class Filters:
     def refilter(self, tracks: Indices, histories: Histories) -> None:
         """Go through the whole history of each track again, after its model has changed."""
         _, model_of_track, _ = self._tracks
-        self._beliefs[tracks] = self.models[model_of_track[tracks], 0]
+        self.beliefs[tracks] = self.models[model_of_track[tracks], 0]
         self.observe(tracks[histories.owners()], histories.outcomes, histories.elapsed)
 
     def _scratch(self) -> Rows:
@@ -136,6 +136,8 @@ def _predict(belief: Vector, model: Rows, prediction: Floats) -> None:
 @inlined
 def _moved(belief: Vector, transition: Rows, moves: int, scratch: Rows) -> Vector:
     """`belief @ transition**moves`, by repeated squaring while that is cheaper than stepping."""
+    if moves == 0:
+        return belief
     power, spare = transition, 0
     while moves > 2 * len(belief):
         if moves & 1:

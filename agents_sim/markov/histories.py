@@ -45,6 +45,12 @@ class Histories(NamedTuple):
         elapsed = np.minimum(np.diff(seen, prepend=-1), seen - origin)
         return cls(symbols[seen], elapsed.astype(np.int32), np.searchsorted(seen, starts))
 
+    @classmethod
+    def of_rows(cls, rows: Outcomes) -> "Histories":
+        """Pack outcomes that are known to be valid, and have no gaps."""
+        starts = np.arange(len(rows) + 1) * rows.shape[1]
+        return cls(rows.ravel(), np.ones(rows.size, np.int32), starts)
+
     def owners(self) -> Indices:
         """The history that each outcome belongs to."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))

@@ -69,14 +69,7 @@ class HMM:
         shape = (1 if samples is None else samples, length)
         if min(shape) < 0:
             raise InputError("length and samples cannot be negative.")
-        states, outcomes = np.empty(shape, np.int32), np.empty(shape, np.int16)
-        sampling.sample(
-            sampling.thresholds(self._packed[: 1 + self.states]),
-            sampling.thresholds(self.emission),
-            np.random.default_rng(rng).random((*shape, 2)),
-            states,
-            outcomes,
-        )
+        outcomes, states = sampling.sample(self._packed[None], *shape, np.random.default_rng(rng))
         wide = outcomes.astype(np.int64)  # So that Python's sum() of them cannot overflow.
         return Sample(wide[0], states[0]) if samples is None else Sample(wide, states)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.compiled import inlined, kernel
+from agents_sim.markov.packing import unpack
 
 
 def thresholds(distributions: Floats) -> Floats:
@@ -22,14 +23,24 @@ def draw(cumulative: Floats, uniform: float) -> int:
     return index
 
 
-@kernel
 def sample(
+    models: Floats, samples: int, length: int, rng: np.random.Generator
+) -> tuple[Outcomes, Indices]:
+    """Histories and their hidden states, as rows. They take the stack of packed models in turn."""
+    outcomes, states = np.empty((samples, length), np.int16), np.empty((samples, length), np.int32)
+    moves, emits = thresholds(models[:, : 1 + models.shape[-1]]), thresholds(unpack(models)[2])
+    _sample(moves, emits, rng.random((samples, length, 2)), states, outcomes)
+    return outcomes, states
+
+
+@kernel
+def _sample(
     moves: Floats, emits: Floats, uniforms: Floats, states: Indices, outcomes: Outcomes
 ) -> None:
-    """Fill a history into each row. `moves` has the initial distribution in its first row."""
+    """`moves` has the initial distribution in its first row."""
     for history in range(len(states)):
-        state = -1
+        model, state = history % len(moves), -1
         for step in range(states.shape[1]):
-            state = draw(moves[1 + state], uniforms[history, step, 0])
+            state = draw(moves[model, 1 + state], uniforms[history, step, 0])
             states[history, step] = state
-            outcomes[history, step] = draw(emits[state], uniforms[history, step, 1])
+            outcomes[history, step] = draw(emits[model, state], uniforms[history, step, 1])
