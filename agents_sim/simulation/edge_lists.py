@@ -10,14 +10,17 @@ import pyarrow.compute as pc
 from agents_sim.arrays import Indices
 from agents_sim.errors import InputError
 from agents_sim.simulation.network import Network
-from agents_sim.text_columns import Column, distinct, first
-from agents_sim.text_tables import Row, TextTable
+from agents_sim.tabular.blocks import Row
+from agents_sim.tabular.columns import Column, distinct, first, joined
+from agents_sim.tabular.layout import TextTable
 
 _NODE = r"[ _-]?(node)?[ _-]?(id)?"
 _SOURCE = re.compile(rf"(source|src|from|start|origin|sender|tail){_NODE}", re.I)
 _TARGET = re.compile(rf"(target|dst|dest|destination|to|end|receiver|head){_NODE}", re.I)
 _NUMBERED = re.compile(r"(node|id|vertex)[ _-]?1,(node|id|vertex)[ _-]?2|u,v", re.I)
 _DIRECTED = re.compile(rb"^(#\s*Directed graph|%\s*asym)", re.M | re.I)  # As SNAP and KONECT say.
+# As `numpy.savetxt` and spreadsheets write whole numbers.
+_WHOLE_AS_FLOAT = r"^-?((0|[1-9]\d{0,14})(\.0+)?|\d(\.\d+)?[eE]\+(0\d|1[0-4]))$"
 _REMARKS = {
     b"#": rb"\n *#.*| #\s.*",
     b"%": rb"\n *%.*",
@@ -30,10 +33,10 @@ def parse_edge_list(content: bytes, directed: bool | None) -> Network:
         directed = bool(_DIRECTED.search(content[:2000]))
     table = TextTable(_without_remarks(content), may_be_one_column=False)
     header, after, ends = _find_columns(table)
-    sources, targets, lines = table.columns(ends, header, after)
-    if not len(lines):
+    cells = table.columns(ends, header, after)
+    if not len(cells.columns[0]):
         return Network.of([], [], [])
-    codes, names = distinct(pa.chunked_array(sources.chunks + targets.chunks))
+    codes, names = distinct(joined(cells.columns))
     codes = codes.reshape(2, -1)
     has_source, has_target = np.asarray(pc.not_equal(names, ""))[codes]
     if not has_target.any():
@@ -41,10 +44,12 @@ def parse_edge_list(content: bytes, directed: bool | None) -> Network:
             "has no line with two nodes. Separate them with a comma, semicolon, tab or space."
         )
     for row in first(~has_source):
-        raise InputError(f"line {lines[row]} lacks a source. Add it, or drop the line.")
+        raise InputError(f"line {cells.line(row)} lacks a source. Add it, or drop the line.")
     unsplit = np.asarray(pc.match_substring_regex(names, r"^\d+[\s,;|]+\d+"))
     for row in first(unsplit[codes[0]] & ~has_target):
-        raise InputError(f"line {lines[row]} has another separator than the rest. Use just one.")
+        raise InputError(
+            f"line {cells.line(row)} has another separator than the rest. Use just one."
+        )
     ids, numbers = _sorted_ids(names)
     # A line with one name is a node that has no edge.
     return Network.of(ids, *numbers[codes[:, has_target]], directed=directed)
@@ -79,7 +84,9 @@ def _sorted_ids(names: Column) -> tuple[list[Hashable], Indices]:
     ids = pc.if_else(pc.equal(names, ""), None, names)
     if pc.all(pc.match_substring_regex(ids, r"^(0|-?[1-9]\d{0,17})$")).as_py():
         ids = ids.cast(pa.int64())
-    order = np.asarray(pc.sort_indices(ids))  # The null comes last.
-    places = np.empty(len(order), np.int32)
-    places[order] = np.arange(len(order))
-    return ids.take(order).drop_null().to_pylist(), places
+    elif pc.all(pc.match_substring_regex(ids, _WHOLE_AS_FLOAT)).as_py():
+        floats = ids.cast(pa.float64())
+        if pc.all(pc.equal(pc.floor(floats), floats)).as_py():
+            ids = floats.cast(pa.int64())
+    places = np.asarray(pc.rank(ids, tiebreaker="dense"), np.int32) - 1
+    return pc.unique(ids).drop_null().sort().to_pylist(), places

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from agents_sim.analysis.replay.goodness import Goodness, goodness_of_fit
+from agents_sim.analysis.replay.goodness import goodness_of_fit
 from agents_sim.analysis.replay.kinds import (
     Kind,
-    half_reversed,
+    one_after_another,
     one_kind_each,
     shared_kinds,
     stretches,
@@ -97,20 +97,18 @@ class FittedScenario:
         if (used := len(histories.outcomes)) < len(log):
             self.notes.append(f"The log is large, so the fit used a sample of {used:,} outcomes.")
 
-        def attempt(fitted_to: Histories) -> tuple[dict[str, Kind], Goodness]:
-            found = _named_kinds(log, fitted_to, kinds, states, generator)
-            return found, goodness_of_fit(histories, found, log.grades, generator)
-
-        self._kinds, self.goodness = attempt(histories)
+        self._kinds = _named_kinds(log, histories, kinds, states, generator)
+        self.goodness = goodness_of_fit(histories, self._kinds, log.grades, generator)
         # Where principals are dropped once they fail, no history shows a recovery, and providers
         # that are never dropped would sink far below the log's success rate.
         if len(log.names) > kinds and not self.goodness.measures.within[0]:
-            either_way, goodness = attempt(half_reversed(histories))
+            in_turn = {"providers": one_after_another(histories, log.grades, states)}
+            goodness = goodness_of_fit(histories, in_turn, log.grades, generator)
             if goodness.rate_error < self.goodness.rate_error / 2:
-                self._kinds, self.goodness = either_way, goodness
+                self._kinds, self.goodness = in_turn, goodness
                 self.notes.append(
                     "When a history ends depends on its outcomes. To keep the log's success rate, "
-                    "the behaviours were fitted to histories read both forwards and backwards."
+                    "each provider acts like one principal after another."
                 )
         self.models = {name: kind.model for name, kind in self._kinds.items()}
 

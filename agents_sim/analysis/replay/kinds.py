@@ -34,6 +34,12 @@ def one_kind_each(histories: Histories, outcomes: int, states: int | None) -> li
     return kinds
 
 
+def one_after_another(histories: Histories, outcomes: int, states: int | None) -> Kind:
+    """One kind for all, in which a newcomer takes the place of a principal whose history ends."""
+    [kind] = one_kind_each(histories._replace(starts=histories.starts[[0, -1]]), outcomes, states)
+    return Kind(kind.model, np.arange(len(histories.starts) - 1))
+
+
 def shared_kinds(
     histories: Histories, outcomes: int, states: int | None, most: int, rng: np.random.Generator
 ) -> list[Kind]:
@@ -73,17 +79,6 @@ def stretches(histories: Histories, firsts: Offsets, lengths: Offsets) -> Histor
     starts = np.concatenate([[0], np.cumsum(lengths)])
     rows = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
     return Histories(histories.outcomes[rows], histories.elapsed[rows], starts)
-
-
-def half_reversed(histories: Histories) -> Histories:
-    """Every other history backwards. Success rates and run lengths are the same either way."""
-    owners, rows = histories.owners(), np.arange(len(histories.outcomes))
-    is_reversed = owners % 2 == 1
-    mirrored = (histories.starts[:-1] + histories.starts[1:] - 1)[owners] - rows
-    elapsed = histories.elapsed.take(np.where(is_reversed, mirrored + 1, rows), mode="clip")
-    elapsed[histories.starts[:-1]] = 1
-    outcomes = histories.outcomes[np.where(is_reversed, mirrored, rows)]
-    return Histories(outcomes, elapsed, histories.starts)
 
 
 def _regrouped(histories: Histories, kinds: list[Kind], rng: np.random.Generator) -> list[Kind]:

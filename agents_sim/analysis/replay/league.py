@@ -13,7 +13,7 @@ import pandas as pd
 from agents_sim.analysis import scores
 from agents_sim.analysis.formats import number
 from agents_sim.analysis.intervals import ratio_with_interval
-from agents_sim.analysis.replay.scoring import Playback, total_scores, units_of
+from agents_sim.analysis.replay.scoring import Playback, Watched, total_scores, units_of
 from agents_sim.arrays import Array, Offsets
 from agents_sim.errors import InputError
 from agents_sim.estimators import ESTIMATORS
@@ -30,7 +30,6 @@ DEFAULT_ESTIMATORS = (
     "hmm",
 )
 FILES = ("league.csv", "trust.csv", "report.html")
-_MOST_WATCHED, _POINTS_EACH = 3, 1500
 
 
 def replay(logs: Logs, estimators: object = None, **options: Any) -> "Replay":
@@ -66,7 +65,7 @@ class Replay:
         advance: Callable[[int], object] = lambda rows: None,
     ) -> None:
         self.log, self._specs = log, estimators
-        units, self._watched = units_of(log), _rows_to_watch(log)
+        units, self._watched = units_of(log), Watched.of(log)
         self._totals = {
             name: total_scores(log, spec, units, self._watched, advance)
             for name, spec in estimators.items()
@@ -121,9 +120,13 @@ class Replay:
 
     @cached_property
     def over_time(self) -> pd.DataFrame:
-        """Each estimator's trust in the busiest principals. A long history is thinned evenly."""
-        watched = {name: totals.watched for name, totals in self._totals.items()}
-        return self._rows(self._watched).assign(**watched)
+        """Trust in the busiest principals. A long history gives the means of its stretches."""
+        rows, points, starts = self._watched
+        counts = np.bincount(points)
+        sums = {name: totals.watched for name, totals in self._totals.items()}
+        sums["observed"] = np.bincount(points, self.log.outcomes[rows]) / (self.log.grades - 1)
+        means = {name: total / counts for name, total in sums.items()}
+        return self._rows(starts).drop(columns="outcome").assign(outcomes=counts, **means)
 
     def predictions(self) -> pd.DataFrame:
         """Every row for every estimator, with the chance `p0`, `p1`, … given to each outcome."""
@@ -180,9 +183,3 @@ class Replay:
             "outcome": log.outcomes[rows],
         }
         return pd.DataFrame(columns)
-
-
-def _rows_to_watch(log: OutcomeLog) -> Offsets:
-    busiest = np.argsort(-log.lengths, kind="stable")[:_MOST_WATCHED].tolist()
-    histories = (np.flatnonzero(log.principals == principal) for principal in busiest)
-    return np.sort(np.concatenate([rows[:: -(-len(rows) // _POINTS_EACH)] for rows in histories]))

@@ -38,7 +38,12 @@ def calibration(replay: "Replay", axes: Axes | None = None) -> Axes:
     axes.plot([0, 1], [0, 1], color=style.INK, linewidth=0.8, linestyle=":")
     shown = table[table.estimator.isin(_shown(replay))]
     style.curves(axes, shown, "predicted", "observed", order, marker="o", by="estimator")
-    axes.set(xlabel=_trust_label(replay.log), ylabel="Observed", xlim=(0, 1), ylim=(0, 1))
+    axes.set(
+        xlabel=_trust_label(replay.log) + ", as predicted",
+        ylabel="Observed",
+        xlim=(0, 1),
+        ylim=(0, 1),
+    )
     return axes
 
 
@@ -48,19 +53,20 @@ def trust_over_time(replay: "Replay", principal: str, axes: Axes | None = None) 
     rows = replay.over_time[replay.over_time.principal == principal]
     order, names = list(replay.league.estimator), _shown(replay)
     lines = [
-        axes.plot(rows.time, rows[name], lw=1, zorder=9 - rank, **style.line(order.index(name)))[0]
+        axes.plot(rows.time, rows[name], lw=1.2, zorder=9 - rank, **style.line(order.index(name)))[
+            0
+        ]
         for rank, name in enumerate(names)
     ]
-    heights = rows.outcome / (replay.log.grades - 1) * 1.12 - 0.06
-    marks = axes.scatter(rows.time, heights, marker="|", s=25, color=style.INK, linewidth=0.5)
-    style.legend(axes, [*lines, marks], [*names, "Outcomes"])
+    marks = axes.scatter(rows.time, rows.observed, s=5, color=style.INK, linewidth=0, zorder=10)
+    style.legend(axes, [*lines, marks], [*names, "Observed"])
     if rows.time.dtype.kind == "M":
         locator = AutoDateLocator()  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
         axes.set_xlabel("Row" if replay.log.times is None else "Time")
-    axes.set(ylabel=_trust_label(replay.log), ylim=(-0.12, 1.12))
+    axes.set(ylabel=_trust_label(replay.log), ylim=(-0.04, 1.04))
     axes.margins(x=0.005)
     return axes
 
@@ -72,9 +78,9 @@ def run_lengths(fitted: "FittedScenario", axes: Axes | None = None) -> Axes:
         colour, rows = style.colour(index), rows[rows.high + rows.real > 0]
         real = rows.real.where(rows.real > 0)
         marks += axes.plot(rows.length, real, "o", color=colour, markersize=4)
-        marks += axes.plot(rows.length, rows.simulated, color=colour)
+        axes.plot(rows.length, rows.simulated, color=colour)
         axes.fill_between(rows.length, rows.low, rows.high, color=colour, alpha=0.15, linewidth=0)
-        names += [f"Real {side}", "Simulated"]
+        names.append(f"Runs of {side}")
     style.legend(axes, marks, names)
     axes.set(xlabel="Length of the run", ylabel="Share of runs at least this long")
     axes.set(xscale="log", yscale="log", ylim=(table.real[table.real > 0].min() / 3, 1.3))
@@ -82,14 +88,22 @@ def run_lengths(fitted: "FittedScenario", axes: Axes | None = None) -> Axes:
 
 
 def success_rates(fitted: "FittedScenario", axes: Axes | None = None) -> Axes:
-    axes = axes or style.new_axes()
-    table = fitted.goodness.rates
+    """The rate of each principal if each has its own behaviour, and else their histogram."""
+    axes, goodness = axes or style.new_axes(), fitted.goodness
+    rate = goodness.measures.measure[0]
+    if (fitted.kinds.principals == 1).all():
+        table = goodness.by_kind[goodness.by_kind.measure == rate]
+        places, width = np.arange(len(table)), 0.4
+        labels = [style.literal(kind[:20]) for kind in table.kind]
+        axes.set_xticks(places, labels, rotation=90 * (len(labels) * max(map(len, labels)) > 60))
+        axes.set_ylabel(rate.capitalize())
+    else:
+        table, places, width = goodness.rates, goodness.rates.rate.to_numpy(), 0.04
+        axes.set(xlabel=rate.capitalize(), ylabel="Share of principals", xlim=(0, 1))
     spread = np.abs([table.simulated - table.low, table.high - table.simulated])
-    real = axes.bar(table.rate - 0.02, table.real, 0.04, color=style.colour(0))
-    drawn = axes.bar(table.rate + 0.02, table.simulated, 0.04, yerr=spread, color=style.colour(4))
+    real = axes.bar(places - width / 2, table.real, width, color=style.colour(0))
+    drawn = axes.bar(places + width / 2, table.simulated, width, yerr=spread, color=style.colour(4))
     style.legend(axes, [real[0], drawn[0]], ["Real", "Simulated"])
-    label = fitted.goodness.measures.measure[0].capitalize()
-    axes.set(xlabel=label, ylabel="Share of principals", xlim=(0, 1))
     return axes
 
 

@@ -1,13 +1,13 @@
 """Plays a log to one estimator, and totals its scores in memory that does not grow with the log."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from agents_sim.analysis import scores
 from agents_sim.arrays import Floats, Indices, Offsets, Outcomes
-from agents_sim.compiled import kernel
+from agents_sim.compiled import Width, kernel, width
 from agents_sim.estimators import estimator
 from agents_sim.estimators.base import Clock
 from agents_sim.estimators.tracker import Tracker
@@ -15,7 +15,8 @@ from agents_sim.specs import Spec
 from agents_sim.storage.logs import OutcomeLog
 
 BINS = 10
-_NUMBERS_AT_ONCE = 1 << 17
+_NUMBERS_AT_ONCE = 1 << 16
+_MOST_WATCHED, _MOST_POINTS = 3, 200
 _STRETCHES, _SHORTEST_STRETCH, _MOST_UNITS = 40, 10, 1024
 
 
@@ -45,6 +46,27 @@ class Playback:
         return self._tracker.forecast(everyone, self._now)  # type: ignore[arg-type]
 
 
+class Watched(NamedTuple):
+    """The rows of the busiest principals, in stretches that each become a point of a plot."""
+
+    rows: Offsets
+    points: Offsets
+    """The point of each of those rows."""
+    starts: Offsets
+    """The first row of each point."""
+
+    @classmethod
+    def of(cls, log: OutcomeLog) -> "Watched":
+        rows, points, starts = [], [], np.empty(0, np.int64)
+        for principal in np.argsort(-log.lengths, kind="stable")[:_MOST_WATCHED].tolist():
+            rows.append(np.flatnonzero(log.principals == principal))
+            each = -(-len(rows[-1]) // _MOST_POINTS)
+            points.append(len(starts) + np.arange(len(rows[-1])) // each)
+            starts = np.r_[starts, rows[-1][::each]]
+        order = np.argsort(np.concatenate(rows), kind="stable")
+        return cls(np.concatenate(rows)[order], np.concatenate(points)[order], starts)
+
+
 class Totals(NamedTuple):
     """The first five are sums, with a row for each unit and a column for each bin of trust."""
 
@@ -54,28 +76,26 @@ class Totals(NamedTuple):
     predicted: Floats
     observed: Floats
     watched: Floats
-    """The trust before each watched row."""
+    """The trust before the watched rows, summed for each point."""
     trust: Floats
     """The trust in each principal at the end."""
 
 
 def total_scores(
-    log: OutcomeLog, spec: Spec, units: Indices, watched: Offsets, advance: Callable[[int], object]
+    log: OutcomeLog, spec: Spec, units: Indices, watched: Watched, advance: Callable[[int], object]
 ) -> Totals:
     """Trust is the chance of success, or with grades, the expected one on a scale of 0 to 1."""
-    worth = np.linspace(0, 1, log.grades)
-    sums, seen = np.zeros((units.max() + 1, BINS, 5)), []
+    sums, seen = np.zeros((units.max() + 1, BINS, 5)), np.zeros(len(watched.starts))
     playback = Playback(log, spec)
     for rows, predictions in playback:
-        outcomes, trust = log.outcomes[rows], predictions @ worth
-        losses = scores.log_loss(predictions, outcomes), scores.brier(predictions, outcomes)
-        _add(sums, units[rows], *losses, trust, worth, outcomes)
-        first, stop = np.searchsorted(watched, [rows.start, rows.stop])
-        seen.append(trust[watched[first:stop] - rows.start])
-        advance(len(outcomes))
+        trust = np.empty(len(predictions))
+        _add(sums, units[rows], predictions, log.outcomes[rows], width(log.grades), trust)
+        part = slice(*np.searchsorted(watched.rows, [rows.start, rows.stop]))
+        seen += np.bincount(watched.points[part], trust[watched.rows[part] - rows.start], len(seen))
+        advance(len(trust))
     counts, log_loss, brier, predicted, observed = np.moveaxis(sums, -1, 0)
-    at_end = playback.trust() @ worth
-    return Totals(counts, log_loss, brier, predicted, observed, np.concatenate(seen), at_end)
+    at_end = playback.trust() @ np.linspace(0, 1, log.grades)
+    return Totals(counts, log_loss, brier, predicted, observed, seen, at_end)
 
 
 def units_of(log: OutcomeLog) -> Indices:
@@ -108,15 +128,22 @@ def _number_units(principals: Indices, cursors: Indices, units: Indices) -> None
 def _add(
     sums: Floats,
     units: Indices,
-    log_loss: Floats,
-    brier: Floats,
-    trust: Floats,
-    worth: Floats,
+    predictions: Floats,
     outcomes: Outcomes,
+    each: Width,
+    trust: Floats,
 ) -> None:
+    """Add the log loss and the Brier score of `analysis.scores`, in one pass over the rows."""
+    best = len(each) - 1
     for row, unit in enumerate(units):
-        cell = sums[unit, min(max(int(trust[row] * BINS), 0), BINS - 1)]
-        for at, value in enumerate(
-            (1.0, log_loss[row], brier[row], trust[row], worth[outcomes[row]])
-        ):
-            cell[at] += value
+        expected = squares = 0.0
+        for outcome in range(len(each)):
+            expected += predictions[row, outcome] * outcome / best
+            squares += predictions[row, outcome] ** 2
+        chance, trust[row] = predictions[row, outcomes[row]], expected
+        cell = sums[unit, min(max(int(expected * BINS), 0), BINS - 1)]
+        cell[0] += 1
+        cell[1] -= math.log(chance)
+        cell[2] += (squares + 1) / 2 - chance
+        cell[3] += expected
+        cell[4] += outcomes[row] / best

@@ -2,19 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agents_sim.arrays import Array
+from agents_sim.arrays import Array, Indices
 from agents_sim.errors import InputError
-from agents_sim.text_columns import Column, as_text, first
+from agents_sim.tabular.columns import Column, as_text, first, piecewise
 
 NUMBER = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
-_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_MARKED = r"^[-+]?(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{point}]\d*)?(e[-+]?\d+)?$"
 
 
 class CellError(InputError):
@@ -30,7 +31,7 @@ def converted(column: Column, *kinds: pa.DataType) -> Column | None:
     for kind in kinds:
         try:
             column[:100].cast(kind)  # A cast is slow to fail.
-            return column.cast(kind)
+            return piecewise(partial(pc.cast, target_type=kind), column)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             continue
     return None
@@ -43,6 +44,18 @@ def as_numbers(column: Column) -> Array:
         valid = pc.match_substring_regex(text, f"^({NUMBER})$")
         numbers = pc.if_else(valid, text, "nan").cast(pa.float64())
     return np.asarray(numbers)
+
+
+def once_each(read: Callable[[Column], Array], codes: Indices, texts: Column) -> Array:
+    """Read a column's `distinct` texts, and blame a fault on the first row that has it."""
+    try:
+        return read(texts)
+    except CellError as error:
+        raise CellError(first(codes == error.row)[0], str(error)) from None
+
+
+def is_repetitive(sample: Sequence[object]) -> bool:
+    return len(set(sample)) <= 100
 
 
 def listed(texts: Iterable[str], most: int = 8) -> str:
@@ -61,17 +74,22 @@ def _with_points(text: Column) -> Column:
     def rows(pattern: str) -> Array:
         return np.asarray(pc.match_substring_regex(text, pattern))
 
+    text = pc.replace_substring_regex(text, r"(\d)[ '](\d{3})", r"\1\2")
     with_comma = rows(r"^[-+]?[\d.]*,[\d.,]+(e[-+]?\d+)?$")
     if not with_comma.any():
         return text
-    grouped, with_point = rows(_GROUPED), rows(r"^[-+\d,]*(\.|,\d+,)")
-    if (with_comma <= grouped).all() and with_point.any():
-        return pc.replace_substring(text, ",", "")
-    if (with_comma & ~grouped).any() and not with_point.any():
-        return pc.replace_substring(text, ",", ".")
-    [row] = first(with_comma & with_point) or first(with_comma)
-    raise CellError(
-        row,
-        f"it is unclear whether the comma in {text[row].as_py()!r} marks decimals or thousands. "
-        "Save the numbers with a decimal point and no other mark.",
-    )
+    marked = with_comma | rows(r"^[-+]?\d*\.[\d.]+$")
+    possible = [
+        (group, point)
+        for group, point in ((",", "."), (".", ","))
+        if rows(_MARKED.format(group=group, point=point))[marked].all()
+    ]
+    if len(possible) != 1:
+        [row] = first(with_comma)
+        raise CellError(
+            row,
+            f"it is unclear whether the comma in {text[row].as_py()!r} marks decimals or "
+            "thousands. Save the numbers with a decimal point and no other mark.",
+        )
+    [(group, point)] = possible
+    return pc.replace_substring(pc.replace_substring(text, group, ""), point, ".")

@@ -5,17 +5,18 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from agents_sim.arrays import MAX_OUTCOMES, Array, Outcomes
 from agents_sim.errors import InputError
-from agents_sim.storage.logs.cells import NUMBER, CellError, as_numbers, listed
-from agents_sim.text_columns import Column, distinct, first
+from agents_sim.storage.logs.cells import (
+    NUMBER,
+    is_repetitive,
+)
+from agents_sim.storage.logs.values import Measurements, Values
+from agents_sim.tabular.columns import Column
 
 Missing: TypeAlias = Literal["error", "skip", "failure"]
 SKIPPED = -1
@@ -23,41 +24,6 @@ SKIPPED = -1
 _ABSENT = ["", "-", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"]
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SYNONYMS = {"≥": ">=", "≤": "<=", "≠": "!=", "=>": ">=", "=<": "<=", "<>": "!=", "−": "-"}
-
-
-class Values:
-    """The different values of a column. Tests look at each once, however many rows have it."""
-
-    def __init__(self, column: Column) -> None:
-        self.codes, self.texts = distinct(column)
-        self.words = pc.utf8_rtrim(pc.utf8_lower(self.texts), ".")
-
-    @cached_property
-    def numbers(self) -> Array:
-        try:
-            numbers = as_numbers(self.texts)
-        except CellError as error:
-            raise CellError(first(self.codes == error.row)[0], str(error)) from None
-        return np.select([self.among(["true"]), self.among(["false"])], [1, 0], numbers)
-
-    @cached_property
-    def counts(self) -> Array:
-        return np.bincount(self.codes)
-
-    def among(self, words: Sequence[str]) -> Array:
-        return np.asarray(pc.is_in(self.words, pa.array(words, pa.string())))
-
-    def describe(self, chosen: Array | bool = True) -> str:
-        """The commonest of the chosen values, each with its count."""
-        places = np.flatnonzero(np.broadcast_to(chosen, len(self.texts)))
-        places = places[np.argsort(-self.counts[places], kind="stable")]
-        return listed(f"{self.texts[i].as_py()!r:.40} ({self.counts[i]:,})" for i in places[:9])
-
-    def refuse(self, faulty: Array, message: str) -> None:
-        """Raise for the first row that has a faulty value, which takes the place of {}."""
-        for value in first(faulty):
-            shown = f"{self.texts[value].as_py()!r:.60}"
-            raise CellError(first(self.codes == value)[0], message.replace("{}", shown, 1))
 
 
 @dataclass(frozen=True)
@@ -141,7 +107,9 @@ def parse_tests(success: object, grades: str | Sequence[object] | None) -> list[
 
 def read_outcomes(column: Column, tests: list[Test], missing: Missing) -> tuple[Outcomes, str]:
     """Each row's outcome, or `SKIPPED`, and a sentence on which values became which outcome."""
-    values = Values(column)
+    compares = bool(tests) and all(test.ranges and not test.words for test in tests)
+    is_measured = compares and not is_repetitive(column[:200].to_pylist())
+    values = Measurements(column) if is_measured else Values(column)
     if not tests:
         raise InputError(
             "say which outcomes are good, with --success TEST, or list them from worst to best, "
@@ -168,7 +136,7 @@ def read_outcomes(column: Column, tests: list[Test], missing: Missing) -> tuple[
     meaning = [
         f"{label}: {values.describe(outcomes == k) or 'no row'}." for k, label in enumerate(labels)
     ]
-    return outcomes.take(values.codes), " ".join(meaning[:10])
+    return values.of_rows(outcomes), " ".join(meaning[:10])
 
 
 def _graded(values: Values, tests: list[Test], passed: list[Array], absent: Array) -> Outcomes:

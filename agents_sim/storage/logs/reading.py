@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, get_args
@@ -19,7 +20,7 @@ from agents_sim.storage.logs.cells import CellError, listed
 from agents_sim.storage.logs.outcomes import SKIPPED, Missing, parse_tests, read_outcomes
 from agents_sim.storage.logs.sources import Name, Source, read_source
 from agents_sim.storage.logs.times import read_times, step_length, time_order
-from agents_sim.text_columns import Column, as_text, distinct, first
+from agents_sim.tabular.columns import CODED, Column, as_text, distinct, first, in_threads, joined
 
 _Log: TypeAlias = str | PathLike[str] | pd.DataFrame
 Logs: TypeAlias = _Log | Iterable[_Log]
@@ -50,7 +51,9 @@ class OutcomeLog:
     @cached_property
     def lengths(self) -> Offsets:
         """How many outcomes each principal has."""
-        return np.bincount(self.principals)
+        lengths = np.zeros(len(self.names), np.int64)
+        np.add.at(lengths, self.principals, 1)
+        return lengths
 
     @cached_property
     def clocks(self) -> tuple[Indices, Indices]:
@@ -94,21 +97,21 @@ def read_log(
     roles = {"outcome": outcome, "principal": principal, "time": time}
     wanted = {role: name for role, name in roles.items() if name is not None}
     items = _listed(logs)
-    sources = [read_source(item, [] if outcome is None else [*wanted.values()]) for item in items]
+    sources = [read_source(item, {} if outcome is None else wanted) for item in items]
     sizes = [len(source.columns[0]) for source in sources]
     if not any(sizes):
         raise InputError(f"{sources[0].name}: has no rows. Check that it is the right file.")
-    columns = {role: _joined([s.columns[i] for s in sources]) for i, role in enumerate(wanted)}
+    columns = {role: joined([s.columns[i] for s in sources]) for i, role in enumerate(wanted)}
     notes, kept = _notes_on_sources(sources), None
     try:
         outcomes, meaning = read_outcomes(columns.pop("outcome"), tests, missing)
         if principal is None:
-            columns["principal"] = pa.chunked_array([np.repeat(np.arange(len(sizes)), sizes)])
-        if missing == "skip":
-            kept = _complete_rows(outcomes, columns.values())
-            if skipped := len(outcomes) - len(kept):
-                notes.append(f"Left out {skipped:,} of {len(outcomes):,} rows for a missing value.")
-            outcomes, columns = outcomes[kept], {role: c.take(kept) for role, c in columns.items()}
+            columns["principal"] = _file_numbers(sizes)
+        if missing == "skip" and len(complete := _complete_rows(outcomes, columns)) < sum(sizes):
+            skipped = len(outcomes) - len(complete)
+            notes.append(f"Left out {skipped:,} of {len(outcomes):,} rows for a missing value.")
+            kept, outcomes = complete, outcomes[complete]
+            columns = {role: _decoded(column).take(kept) for role, column in columns.items()}
         principals, names = _read_principals(columns["principal"])
         times = None if time is None else read_times(columns["time"], time_format)
     except CellError as error:
@@ -120,11 +123,7 @@ def read_log(
     if principal is None:
         names = pa.array(labels).take(names.cast("int32"))
     if times is not None and (order := time_order(times)) is not None:
-        principals, outcomes, times = (
-            principals.take(order),
-            outcomes.take(order),
-            times.take(order),
-        )
+        principals, outcomes, times = in_threads(itemgetter(order), [principals, outcomes, times])
     length = None if step is None else step_length(step, times)
     if times is not None and length and (times[-1] - times[0]).astype(float) > length * MAX_STEPS:
         raise InputError(f"--step {step}: makes more than {MAX_STEPS:,} steps. Lengthen it.")
@@ -165,14 +164,17 @@ def _labels(items: list[Path | pd.DataFrame]) -> list[str]:
     return [label.encode(errors="replace").decode() for label in labels]
 
 
-def _joined(columns: list[Column]) -> Column:
-    if len({column.type for column in columns}) > 1:
-        columns = [column.cast(pa.string()) for column in columns]
-    return pa.chunked_array([part for c in columns for part in c.chunks], columns[0].type)
+def _file_numbers(sizes: list[int]) -> Column:
+    numbered = [(size, pa.array([str(number)])) for number, size in enumerate(sizes) if size]
+    return joined([pa.DictionaryArray.from_arrays(np.zeros(n, np.int32), t) for n, t in numbered])
 
 
-def _complete_rows(outcomes: Outcomes, others: Iterable[Column]) -> Offsets:
-    filled = [np.asarray(pc.not_equal(as_text(column), "")) for column in others]
+def _decoded(column: Column) -> Column:
+    return column.cast(pa.string()) if column.type == CODED else column
+
+
+def _complete_rows(outcomes: Outcomes, others: dict[str, Column]) -> Offsets:
+    filled = [np.asarray(pc.not_equal(as_text(column), "")) for column in others.values()]
     kept = np.flatnonzero(np.all([outcomes != SKIPPED, *filled], axis=0))
     if not len(kept):
         raise InputError("every row has a missing value. Check the columns.")
@@ -186,7 +188,7 @@ def _read_principals(column: Column) -> tuple[Indices, Column]:
             first(principals == blank)[0],
             "the principal is missing. Fill it in, or leave such rows out with --missing skip.",
         )
-    return principals.copy(), names
+    return principals, names
 
 
 def _notes_on_sources(sources: list[Source]) -> list[str]:

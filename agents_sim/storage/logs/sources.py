@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,29 +10,32 @@ import pandas as pd
 import pyarrow as pa
 
 from agents_sim.errors import InputError, unknown
-from agents_sim.storage.logs.cells import listed, name_key
-from agents_sim.text_columns import Column
+from agents_sim.storage.logs.cells import is_repetitive, listed, name_key
+from agents_sim.tabular.blocks import Row
+from agents_sim.tabular.columns import Column, joined
+from agents_sim.tabular.layout import TextTable
 from agents_sim.text_files import format_suffix, read_utf8
-from agents_sim.text_tables import Row, TextTable
 
 MAX_LOG_BYTES = 4_000_000_000
 Name: TypeAlias = str | int
 """A column's name, or its position counted from 1."""
+_Wanted: TypeAlias = Mapping[str, Name]
+"""The column of each role: the outcome, and perhaps the principal and the time."""
 
 
 class Source(NamedTuple):
     name: str
     columns: list[Column]
-    lines: Column | None = None
+    line: Callable[[int], int] | None = None
     headings: Sequence[Row] = ()
     """Rows that were left out for their looks alone."""
 
     def place(self, row: int) -> str:
-        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        where = f"row {row + 1}" if self.line is None else f"line {self.line(row)}"
         return f"{self.name}: {where}"
 
 
-def read_source(log: Path | pd.DataFrame, wanted: Sequence[Name]) -> Source:
+def read_source(log: Path | pd.DataFrame, wanted: _Wanted) -> Source:
     """With nothing wanted, the error says what there is to choose from."""
     if isinstance(log, pd.DataFrame):
         name, content = "the DataFrame", None
@@ -53,54 +56,52 @@ def read_source(log: Path | pd.DataFrame, wanted: Sequence[Name]) -> Source:
         raise InputError(f"{name}: {error}") from None
 
 
-def _from_text(name: str, content: bytes, wanted: Sequence[Name]) -> Source:
+def _from_text(name: str, content: bytes, wanted: _Wanted) -> Source:
     table = TextTable(content)
     if not table.body:
         raise InputError("has no rows. Check that it is the right file.")
-    _refuse_totals(content)
     headings = table.headings()
     widest = max(table.body[:20], key=lambda row: row.filled)
-    names = {name_key(column) for column in wanted if _position(column) is None}
+    names = {name_key(column) for column in wanted.values() if _position(column) is None}
+    header: Row | None
     if wanted and not names:
-        columns = [_find(column, widest.fields, by_name=False) for column in wanted]
+        columns = [_find(column, widest.fields, by_name=False) for column in wanted.values()]
         header = headings[-1] if headings and headings[-1].filled >= widest.filled else None
-        *cells, lines = table.columns(columns, header, headings[-1].line if headings else 0)
-        return Source(name, cells, lines, headings)
-    header = _named_header(table, names) or widest
-    has_figures = any(re.match(r"[-+]?\d", field) for field in header.fields)
-    if has_figures and header not in headings and not _is_header(header, table, names):
-        cells = [f"{place} is {field!r:.30}" for place, field in enumerate(header.fields, 1)]
-        raise InputError(
-            "seems to have no header, so give each column by its position, as in --outcome "
-            f"{len(cells)}. On line {header.line}, {listed(cells)}."
-        )
-    *cells, lines = table.columns(_find_all(wanted, header.fields), header, header.line)
-    return Source(name, cells, lines)
+        after = headings[-1].line if headings else 0
+    else:
+        header = _header(table, names, widest)
+        columns, after, headings = _find_all(wanted, header.fields), header.line, []
+    coded = [
+        column
+        for role, column in zip(wanted, columns, strict=True)
+        if role == "principal" or (role == "outcome" and is_repetitive(table.sample(column)))
+    ]
+    cells = table.columns(columns, header, after, coded)
+    return Source(name, cells.columns, cells.line, headings)
 
 
-def _named_header(table: TextTable, names: set[str]) -> Row | None:
+def _header(table: TextTable, names: set[str], widest: Row) -> Row:
     """The first row that has the most of the names. It may be written as a comment."""
-    row = max(table.head, key=lambda row: (_shared(row, names), row.filled > 1))
-    return row if _shared(row, names) else None
-
-
-def _is_header(header: Row, table: TextTable, names: set[str]) -> bool:
-    """It has a name that was asked for, and that name is not a value of other rows."""
-    others = (row for row in table.body if row.fields != header.fields)
-    return bool(_shared(header, names)) and not any(_shared(row, names) for row in others)
+    header = max(table.head, key=lambda row: (_shared(row, names), row.filled > 1))
+    others = [row for row in table.body if row.fields != header.fields]
+    if _shared(header, names) and not any(_shared(row, names) for row in others):
+        return header
+    if not _shared(header, names):
+        header = widest
+    if not any(re.match(r"[-+]?\d", field) for field in header.fields):
+        return header
+    cells = [f"{place} is {field!r:.30}" for place, field in enumerate(header.fields, 1)]
+    raise InputError(
+        "seems to have no header, so give each column by its position, as in --outcome "
+        f"{len(cells)}. On line {header.line}, {listed(cells)}."
+    )
 
 
 def _shared(row: Row, names: set[str]) -> int:
     return len(names.intersection(map(name_key, row.fields)))
 
 
-def _refuse_totals(content: bytes) -> None:
-    found = re.search(rb'\n("?(grand )?totals?"?[,;\t|]).*\s*\Z', content[-2000:], re.I)
-    if found and content.count(b"\n" + found[1]) == 1:
-        raise InputError("its last row seems to hold totals, not an outcome. Delete that row.")
-
-
-def _from_parquet(path: Path, wanted: Sequence[Name]) -> list[Column]:
+def _from_parquet(path: Path, wanted: _Wanted) -> list[Column]:
     import pyarrow.parquet
 
     try:
@@ -113,7 +114,7 @@ def _from_parquet(path: Path, wanted: Sequence[Name]) -> list[Column]:
     return [_plain(table[name], name) for name in chosen]
 
 
-def _from_json(content: bytes, wanted: Sequence[Name]) -> list[Column]:
+def _from_json(content: bytes, wanted: _Wanted) -> list[Column]:
     import pyarrow.json
 
     # Arrow is many times faster, but takes only JSON Lines in which each key keeps its type.
@@ -137,7 +138,7 @@ def _from_json(content: bytes, wanted: Sequence[Name]) -> list[Column]:
     return _from_frame(pd.json_normalize(records), wanted)
 
 
-def _from_frame(frame: pd.DataFrame, wanted: Sequence[Name]) -> list[Column]:
+def _from_frame(frame: pd.DataFrame, wanted: _Wanted) -> list[Column]:
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     names: list[Any] = [*frame.columns, *levels]
     columns = []
@@ -148,9 +149,7 @@ def _from_frame(frame: pd.DataFrame, wanted: Sequence[Name]) -> list[Column]:
             array = pa.array(cells.astype(str) if cells.dtype.name.startswith("period") else cells)
         except (pa.ArrowException, OverflowError):  # Objects of several types.
             array = pa.array(cells.astype("string"))
-        columns.append(
-            _plain(pa.chunked_array(getattr(array, "chunks", [array]), array.type), names[column])
-        )
+        columns.append(_plain(joined([array]), names[column]))
     return columns
 
 
@@ -176,11 +175,11 @@ def _plain(column: Column, name: object) -> Column:
         raise InputError(f"column {name!r} holds {kind}. Choose one of numbers or text.") from None
 
 
-def _find_all(wanted: Sequence[Name], names: Sequence[Any]) -> list[int]:
+def _find_all(wanted: _Wanted, names: Sequence[Any]) -> list[int]:
     if not wanted:
         choices = listed((f"{name!r:.40}" for name in names), 30)
         raise InputError(f"say which column holds the outcome, with --outcome. It has {choices}.")
-    return [_find(column, names) for column in wanted]
+    return [_find(column, names) for column in wanted.values()]
 
 
 def _find(column: Name, names: Sequence[Any], *, by_name: bool = True) -> int:

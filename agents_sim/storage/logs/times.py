@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from pandas.tseries.api import guess_datetime_format
 
 from agents_sim.arrays import Array, Offsets
 from agents_sim.errors import InputError
-from agents_sim.storage.logs.cells import CellError, as_numbers, converted
-from agents_sim.text_columns import Column, as_text, first
+from agents_sim.storage.logs.cells import CellError, as_numbers, converted, once_each
+from agents_sim.tabular.columns import Column, as_text, distinct, first, piecewise
 
 _DATE = np.dtype("datetime64[ns]")
 _IN_FIGURES = (
@@ -32,8 +33,12 @@ def read_times(column: Column, time_format: str | None) -> Array:
         times = np.asarray(column).astype(_DATE)
     elif time_format is None or time_format in _ORDERS:
         times = _guessed(column, time_format)
-    else:
+    elif "%" in time_format:
         times = _formatted(as_text(column), time_format)
+    else:
+        raise InputError(
+            f"--time-format {time_format}: give {', '.join(_ORDERS)} or a pattern, as in %d/%m/%Y."
+        )
     for row in first(~np.isfinite(times)):
         text = as_text(column[row : row + 1])[0].as_py()
         raise CellError(
@@ -51,12 +56,18 @@ def time_order(times: Array) -> Offsets | None:
     keys = times.view(np.int64) if times.dtype == _DATE else times
     if (keys[:-1] <= keys[1:]).all():
         return None
-    # Two of NumPy's vectorised sorts take a fraction of the time of its one stable sort.
-    order = np.argsort(keys)
-    ordered = keys.take(order)
-    order[1:] |= np.cumsum(ordered[:-1] != ordered[1:]) << 32
+    # Sorting plain numbers is many times faster than a stable argsort. So each holds a rough time
+    # above its row, and the argsort is left with little or nothing to do.
+    bits, largest = len(keys).bit_length(), max(-float(keys.min()), float(keys.max()))
+    order: Offsets = (keys / largest * 2.0 ** (62 - bits)).astype(np.int64)
+    order <<= bits
+    order |= np.arange(len(keys))
     order.sort()
-    return order & 0xFFFFFFFF
+    is_tied = np.diff(order >> bits) == 0
+    order &= (1 << bits) - 1
+    tied = np.flatnonzero(np.r_[is_tied, False] | np.r_[False, is_tied])
+    order[tied] = order[tied][np.argsort(keys[order[tied]], kind="stable")]
+    return order
 
 
 def step_length(step: object, times: Array | None) -> float:
@@ -83,12 +94,45 @@ def _guessed(column: Column, order: str | None) -> Array:
     kinds = [pa.int64(), pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")]
     if (exact := converted(column, *kinds)) is not None:
         return np.asarray(exact)
-    text = as_text(column)
+    text = piecewise(as_text, column)
     if (exact := converted(text, *kinds)) is not None:
         return np.asarray(exact)
-    if pc.mean(pc.match_substring_regex(text[:99], r"^[-+]?\d*[.,]?\d+$")).as_py() > 0.5:
+    if (
+        pc.mean(
+            pc.match_substring_regex(text[:99], r"^[-+]?(\d*|\d+([ .,]\d{3})+)([.,]\d+)?$")
+        ).as_py()
+        > 0.5
+    ):
         return as_numbers(text)
+    halved = _days_plus_clocks(text, order)
+    return _dates(text, order) if halved is None or np.isnat(halved).any() else halved
 
+
+def _days_plus_clocks(text: Column, order: str | None) -> Array | None:
+    """Days repeat, and so do times of day, so read each once, if all rows split as the first."""
+    if not (day := re.match(r"([^:]+ )\d\d?:\d\d", text[0].as_py())):
+        return None
+    words = day[1].count(" ")
+    parts = piecewise(lambda piece: pc.split_pattern(piece, " ", max_splits=words), text)
+    if pc.min(pc.list_value_length(parts)).as_py() <= words:
+        return None
+    day_codes, days = distinct(
+        piecewise(lambda piece: pc.binary_join(pc.list_slice(piece, 0, words), " "), parts)
+        if words > 1
+        else pc.list_element(parts, 0)
+    )
+    clock_codes, clocks = distinct(pc.list_element(parts, words))
+    is_clock = pc.match_substring_regex(clocks, r"^\d\d?:\d\d")
+    if pc.any(pc.match_substring(days, ":")).as_py() or not pc.all(is_clock).as_py():
+        return None
+    read = partial(_dates, order=order)
+    on_day_0 = once_each(read, clock_codes, pc.binary_join_element_wise("1970-01-01", clocks, " "))
+    midnights = once_each(read, day_codes, days)
+    times: Array = midnights[day_codes] + (on_day_0 - np.datetime64(0, "ns"))[clock_codes]
+    return times
+
+
+def _dates(text: Column, order: str | None) -> Array:
     if pc.any(pc.match_substring(text, ",")).as_py():
         text = pc.replace_substring_regex(text, r"(:\d\d),(\d)", r"\1.\2")
     text = _year_first(text, order)
@@ -108,8 +152,8 @@ def _guessed(column: Column, order: str | None) -> Array:
         for row in first(zoned != zoned[0]):
             raise CellError(
                 row,
-                f"of the times {text[0].as_py()!r} and {text[row].as_py()!r} only one has a "
-                "zone, so their order is unclear. Give a zone to all or to none.",
+                "of this time and the first, only one has a zone, so their order is unclear. "
+                "Give a zone to all or to none.",
             )
     return times
 
@@ -119,8 +163,6 @@ def _formatted(text: Column, pattern: str) -> Array:
         dates = pd.to_datetime(text.to_pandas(), format=pattern, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise InputError(f"--time-format {pattern}: {error}.") from None
-    if "%" not in pattern and pattern not in ("ISO8601", "mixed"):
-        raise InputError(f"--time-format {pattern}: give a pattern, or {', '.join(_ORDERS)}.")
     dates = dates.dt.tz_localize(None)
     return np.array(dates.where(dates.between("1678", "2262")), _DATE)
 

@@ -1,0 +1,1 @@
+"""Tables as people save them. Outcome logs and edge lists are both read with this."""

@@ -1,0 +1,172 @@
+"""Reads delimited text block by block: with Arrow where it is regular, and else row by row."""
+
+import csv
+import io
+import re
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from agents_sim.errors import InputError
+from agents_sim.tabular.columns import CODED, Column, in_threads, joined
+
+COMMENT = re.compile(r"[#%]+(\s|$)|```|sep=")
+_BLOCK_BYTES = 1 << 22
+
+
+class Row(NamedTuple):
+    line: int
+    fields: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.fields))
+
+    @property
+    def is_comment(self) -> bool:
+        """Other rows that start with # are data, such as a channel's name and its outcome."""
+        first = self.fields[0]
+        return bool(COMMENT.match(first)) or (first.startswith("#") and self.filled == 1)
+
+
+class Cells(NamedTuple):
+    columns: list[Column]
+    lines: Sequence[Sequence[int]]
+    """The line of each row, block by block."""
+
+    def line(self, row: int) -> int:
+        return int(np.concatenate(self.lines)[row])
+
+
+@dataclass
+class BlockReader:
+    content: bytes
+    separator: str
+    width: int
+    header: Row | None
+    types: dict[int, pa.DataType]
+    """The columns to read."""
+
+    def read(self, wanted: Sequence[int], after: int) -> Cells:
+        """Read what follows line `after`."""
+        cuts = [0]
+        for _ in range(after):
+            cuts = [self.content.find(b"\n", cuts[0]) + 1 or len(self.content)]
+        while len(cuts) < 2 or cuts[-1] < len(self.content):
+            cuts.append(end_of_block(self.content, cuts[-1], _BLOCK_BYTES))
+        spans = list(pairwise(cuts))
+        blocks, lines, line = [], [], after + 1
+        for (start, stop), regular in zip(spans, in_threads(self._regular, spans), strict=True):
+            if regular is None:
+                text = self.content[start:stop].decode()
+                (table, numbers), count = self._irregular(text, line), text.count("\n")
+            else:
+                table, numbers, count = regular, range(line, line + len(regular)), len(regular)
+            blocks.append(table)
+            lines.append(numbers)
+            line += count
+        return Cells([joined([block[str(column)] for block in blocks]) for column in wanted], lines)
+
+    def _regular(self, span: tuple[int, int]) -> pa.Table | None:
+        """Let Arrow read a block, if each of its lines is a full row of data."""
+
+        def has(text: bytes) -> bool:
+            # Looking for one byte is many times faster than for two, and usually settles it.
+            around = max(span[0] - 1, 0), span[1]
+            return all(self.content.find(part, *around) >= 0 for part in (text[-1:], text))
+
+        oddities = [
+            b"\n#",
+            b"\n%",
+            b"\n`",
+            b' "',
+            *[b"\t", b"  ", b"\n "] * (self.separator == " "),
+        ]
+        if self.content.startswith((b"#", b"%", b" "), span[0]) or any(map(has, oddities)):
+            return None
+        block = memoryview(self.content)[slice(*span)]
+        types = {str(column): kind for column, kind in self.types.items()}
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(block),
+                pyarrow.csv.ReadOptions(
+                    column_names=list(map(str, range(self.width))),
+                    block_size=len(block) + 1,
+                    use_threads=False,
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=types, include_columns=list(types)
+                ),
+            )
+        except (pa.ArrowInvalid, pa.ArrowKeyError):
+            return None
+        if has(b'"') and len(table) != self.content.count(b"\n", span[0], span[1] - 1) + 1:
+            return None
+        # One column with no empty cell, and without its name, rules out empty rows and headers.
+        for column in sorted(self.types, key=lambda column: self.types[column] != CODED):
+            cells = table[str(column)].combine_chunks()
+            values = pc.ascii_trim_whitespace(getattr(cells, "dictionary", cells))
+            name = self.header.fields[column] if self.header else ""
+            if not pc.any(pc.is_in(values, pa.array(["", name]))).as_py():
+                return table
+        return None
+
+    def _irregular(self, text: str, first_line: int) -> tuple[pa.Table, Sequence[int]]:
+        cells: dict[int, list[str]] = {column: [] for column in self.types}
+        lines = []
+        for row in read_rows(text, self.separator, first_line):
+            line, fields = row
+            if row.is_comment or (self.header and fields == self.header.fields):
+                continue
+            if any(fields[self.width :]) or (
+                self.separator == " " and 1 < len(fields) < self.width
+            ):
+                raise InputError(
+                    f"line {line} has {len(fields)} fields, but the table has {self.width}. Quote "
+                    "values that contain the separator, and start a title with #."
+                )
+            lines.append(line)
+            for column, values in cells.items():
+                values.append(fields[column] if column < len(fields) else "")
+        columns = {
+            str(column): pa.array(cells[column], kind) for column, kind in self.types.items()
+        }
+        return pa.table(columns), array("i", lines)
+
+
+def read_rows(text: str, separator: str, first_line: int) -> Iterator[Row]:
+    """The rows that are not empty."""
+    if separator == " ":
+        text = re.sub(r" +$", "", text.replace("\t", " "), flags=re.M)
+    lines, done = io.StringIO(text).readlines(), 0
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader = read(lines)
+    try:
+        for cells in reader:
+            if reader.line_num > done + 1:  # A stray quote must not swallow the rows below it.
+                next(read(lines[done : reader.line_num], strict=True))
+            if any(fields := [cell.strip() for cell in cells]):
+                yield Row(first_line + done, fields)
+            done = reader.line_num
+    except csv.Error as error:
+        line = first_line + done
+        raise InputError(f"line {line} cannot be read: {error}. Check its quotes.") from None
+
+
+def end_of_block(content: bytes, start: int, size: int) -> int:
+    """The first end of a line, `size` bytes or more after `start`, that is outside quotes."""
+    stop = content.find(b"\n", start + size) + 1 or len(content)
+    quotes = content.count(b'"', start, stop) if content.find(b'"', start, stop) >= 0 else 0
+    while quotes % 2 and (closing := content.find(b'"', stop, start + 2 * size)) >= 0:
+        previous, stop = stop, content.find(b"\n", closing) + 1 or len(content)
+        quotes += content.count(b'"', previous, stop)
+    return stop
