@@ -46,7 +46,7 @@ SPELLINGS = {
     "empty rows": CLEAN.replace("0.5\n", "0.5\n\n,,\n  \n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "repeated header": CLEAN.replace("2.5\n", f"2.5\n{HEADER}\n"),
-    "note of two lines": CLEAN.replace("\n", ',"a\nb"\n'),
+    "note of two lines": f"{HEADER},note\n" + BODY.replace("\n", ',"a\nb"\n'),
 }
 
 

@@ -1,8 +1,6 @@
 """Joins one or many sources into one log, in order of time."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from operator import itemgetter
 from os import PathLike
 from pathlib import Path
@@ -13,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agents_sim.arrays import Array, Indices, Offsets, Outcomes
-from agents_sim.compiled import kernel
+from agents_sim.arrays import Indices, Offsets, Outcomes
 from agents_sim.errors import InputError, unknown
 from agents_sim.storage.logs.cells import CellError, listed
+from agents_sim.storage.logs.log import OutcomeLog
 from agents_sim.storage.logs.outcomes import SKIPPED, Missing, parse_tests, read_outcomes
 from agents_sim.storage.logs.sources import Name, Source, read_source
 from agents_sim.storage.logs.times import read_times, step_length, time_order
@@ -24,47 +22,7 @@ from agents_sim.tabular.columns import CODED, Column, as_text, distinct, first, 
 
 _Log: TypeAlias = str | PathLike[str] | pd.DataFrame
 Logs: TypeAlias = _Log | Iterable[_Log]
-MAX_STEPS = 2_000_000_000
-
-
-@dataclass(frozen=True)
-class OutcomeLog:
-    """A row for each outcome, oldest first."""
-
-    title: str
-    names: Column
-    principals: Indices
-    """Each row's place in `names`."""
-    outcomes: Outcomes
-    grades: int
-    """How many different outcomes there can be."""
-    times: Array | None
-    step: float | None
-    """The length of a step, in the unit of `times`. Without it, each row is one step."""
-    meaning: str
-    """Which values became which outcome."""
-    notes: list[str]
-
-    def __len__(self) -> int:
-        return len(self.outcomes)
-
-    @cached_property
-    def lengths(self) -> Offsets:
-        """How many outcomes each principal has."""
-        lengths = np.zeros(len(self.names), np.int64)
-        np.add.at(lengths, self.principals, 1)
-        return lengths
-
-    @cached_property
-    def clocks(self) -> tuple[Indices, Indices]:
-        """Each row's step on its principal's own clock, and each principal's step at the end."""
-        times = np.zeros(len(self))
-        if self.step and self.times is not None:
-            times = (self.times - self.times[0]).astype(np.float64) / self.step
-        steps, now = np.empty(len(self), np.int32), np.zeros(len(self.names), np.int32)
-        latest = np.zeros(len(now))
-        _count_steps(self.principals, times, latest, now, steps)
-        return steps, now + np.maximum(np.rint(times[-1] - latest), 1).astype(np.int32)
+MAX_STEPS = 1_000_000_000
 
 
 def read_log(
@@ -211,14 +169,3 @@ def _notes_on_rows(
         shown = listed(map(repr, alike[:9].to_pylist()), 4)
         notes.append(f"Names that differ only in letter case are separate principals: {shown}.")
     return notes
-
-
-@kernel
-def _count_steps(
-    principals: Indices, times: Array, latest: Array, clocks: Indices, steps: Indices
-) -> None:
-    """A gap is rounded to whole steps, and is never less than one."""
-    for row, principal in enumerate(principals):
-        gap = times[row] - latest[principal] if clocks[principal] else 0.0
-        clocks[principal] += max(round(gap), 1)
-        steps[row], latest[principal] = clocks[principal], times[row]
