@@ -37,17 +37,17 @@ def sweep(
         list[str] | None,
         typer.Option(metavar="KEY=LOW..HIGH", help="A range to sample. Add :log for a log scale."),
     ] = None,
-    points: Annotated[int | None, typer.Option(help="Points to sample.", show_default="32")] = None,
+    points: Annotated[int | None, typer.Option(help="Points to sample. By default, 32.")] = None,
     method: Annotated[
-        str | None, typer.Option(help="sobol or latin-hypercube.", show_default="sobol")
+        str | None, typer.Option(help="sobol, the default, or latin-hypercube.")
     ] = None,
     replicates: Annotated[
-        int | None, typer.Option(help="Runs of each cell.", show_default="the scenario's")
+        int | None, typer.Option(help="Runs of each cell. By default, the scenario's.")
     ] = None,
     settings: Settings = None,
     seed: Seed = None,
     workers: Annotated[
-        int | None, typer.Option(help="Local processes.", show_default="one for each core")
+        int | None, typer.Option(help="Local processes. By default, one for each core.")
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Play the runs on this Dask cluster.")
@@ -122,7 +122,8 @@ def rerun(
     _show_rows(rows, results.keys)
     if out:
         say(f"Report: {out / 'report.html'}")
-    stored = next(results.stored.blocks("cell = ? AND replicate = ?", cell, replicate))
+    stored = results.stored.cell(cell)
+    stored = stored[stored.replicate == replicate].reset_index(drop=True)
     if stored.empty:
         say("The sweep has no result for this run to compare with.", "yellow")
     elif rows.equals(stored[rows.columns]):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from agents_sim.analysis.intervals import half_width
 from agents_sim.specs import normal_key
+from agents_sim.sweeps.labels import shown
 
 CONTESTS = ("regret", "estimation_error")
 """The metrics by which winners are named. Lower is better."""
@@ -45,14 +46,22 @@ def less(block: pd.DataFrame, baseline: pd.DataFrame, metrics: Sequence[str]) ->
 def contested_keys(keys: Sequence[str], *, one_group: bool, sampled: Sequence[str]) -> list[str]:
     """The keys whose values compete, as the groups do. The other keys make the setting.
 
-    They are those that name a kind of trust model. If that leaves nothing to compare, the trust
-    model's parameters compete.
+    They name a kind of trust model, or are its parameters. With no kind varied, parameters
+    compete only if there is a single group, and so nothing else to compare.
     """
-    paths = {key: normal_key(key).removesuffix(".kind").split(".")[2:] for key in keys}
-    kinds = [key for key, path in paths.items() if path[-1:] and path[-1] in _TRUST_PARTS]
-    if kinds or not one_group:
-        return kinds
-    return [key for key in keys if set(paths[key]) & set(_TRUST_PARTS) and key not in sampled]
+    paths = {key: normal_key(key).removesuffix(".kind").split(".") for key in keys}
+    kinds = [paths[key] for key in keys if _names_a_kind(key)]
+
+    def competes(path: list[str]) -> bool:
+        if kinds:
+            return any(path[: len(kind)] == kind for kind in kinds)
+        return one_group and any(part in _TRUST_PARTS for part in path[2:])
+
+    return [key for key in keys if key not in sampled and competes(paths[key])]
+
+
+def _names_a_kind(key: str) -> bool:
+    return normal_key(key).removesuffix(".kind").rpartition(".")[2] in _TRUST_PARTS
 
 
 def contenders(
@@ -62,13 +71,13 @@ def contenders(
 
     def name(group: str, *values: Any) -> str:
         own = [
-            value if isinstance(value, str) else f"{key.rpartition('.')[2]}={value:g}"
+            shown(value) if _names_a_kind(key) else f"{key.rpartition('.')[2]}={shown(value)}"
             for key, value in zip(contested, values, strict=True)
             if f".{group}." in key and not pd.isna(value)
         ]
-        return (
-            ", ".join(own) if own and one_group else f"{group}: {', '.join(own)}" if own else group
-        )
+        if not own:
+            return group
+        return ", ".join(own) if one_group else f"{group}: {', '.join(own)}"
 
     rows = table[["group", *contested]].itertuples(index=False, name=None)
     return pd.Series([name(*row) for row in rows], table.index, dtype=object)

@@ -41,8 +41,8 @@ class Sweep:
         vary: The values of each dotted key, which make a grid. A mapping gives each a name.
         cases: Values that go together, a mapping for each case.
         sample: The range of each key that is sampled, such as `(0.1, 0.9)` or `(1, 100, "log")`.
-        points: How many points to sample.
-        method: "sobol" or "latin-hypercube".
+        points: How many points to sample. By default, 32.
+        method: "sobol", the default, or "latin-hypercube".
         replicates: Runs of each cell. By default, as many as the scenario has.
     """
 
@@ -53,16 +53,18 @@ class Sweep:
         *,
         cases: Iterable[Mapping[str, Any]] = (),
         sample: Mapping[str, Any] | None = None,
-        points: int = 32,
-        method: str = "sobol",
+        points: int | None = None,
+        method: str | None = None,
         replicates: int | None = None,
     ) -> None:
         self.scenario = scenario if isinstance(scenario, Scenario) else Scenario.load(scenario)
         self.vary = {key: _listed(key, values) for key, values in (vary or {}).items()}
         self.cases = [dict(case) for case in cases]
         self.sample = {key: sampling.Range.of(key, ends) for key, ends in (sample or {}).items()}
-        self.points = _counted("points", points, MAX_CELLS)
-        self.method = sampling.method_named(method)
+        if not self.sample and (points, method) != (None, None):
+            raise InputError("there is no range to sample. Add one, as in --sample steps=100..900.")
+        self.points = _counted("points", 32 if points is None else points, MAX_CELLS)
+        self.method = sampling.method_named(method or "sobol")
         if replicates is None:
             replicates = self.scenario.replicates
         self.replicates = _counted("replicates", replicates, 100_000)

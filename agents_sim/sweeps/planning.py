@@ -73,7 +73,8 @@ class Plan:
         inputs: Digests = self.plugins.modules(scenario) | self.plugins.others(scenario)
         if not isinstance(scenario.network, Spec):
             name, inputs[name], _ = self._network(scenario)
-            directed = scenario.network.directed if hasattr(scenario.network, "file") else None
+            is_file = isinstance(scenario.network, NetworkFile)
+            directed = scenario.network.directed if is_file else None
             scenario = scenario.model_copy(update={"network": NetworkFile(Path(name), directed)})
         for name, code in inputs.items():
             if (content := self._contents.get(code, self.plugins.contents.get(code))) is not None:

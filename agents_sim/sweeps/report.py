@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from agents_sim.analysis import style
 from agents_sim.analysis.pages import write_page
 from agents_sim.sweeps import plots
 from agents_sim.sweeps.comparisons import CONTESTS
@@ -99,10 +98,15 @@ class _Figures:
 
     def heat_maps(self) -> Iterator[Captioned]:
         keys = self._keys[:2]
-        if len(keys) < 2:
-            return
+        if len(keys) == 1 and self._rows.contender.nunique() > 1 and not self._sampled:
+            rows, keys = self._rows, [*keys, "contender"]
+            yield plots.heat_map(rows, keys, "regret", _limits(rows), grid=True), "Regret of each."
+        elif len(keys) == 2:
+            yield from self._heat_map_of_each(keys)
+
+    def _heat_map_of_each(self, keys: list[str]) -> Iterator[Captioned]:
         rows, where = next(self._slices(self._rows, keys))
-        limits = style.finite(rows.regret).min(), style.finite(rows.regret).max()
+        limits = _limits(rows)
         for name, own in list(rows.groupby("contender", sort=False))[:_MOST_HEAT_MAPS]:
             axes = plots.heat_map(own, keys, "regret", limits, grid=self._is_grid(own, keys))
             yield axes, f"Regret of {name}{where}."
@@ -130,3 +134,7 @@ class _Figures:
 
 def _named(metric: str) -> str:
     return metric.replace("_", " ").capitalize()
+
+
+def _limits(rows: pd.DataFrame) -> tuple[float, float]:
+    return rows.regret.min(), rows.regret.max()

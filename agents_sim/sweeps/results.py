@@ -53,8 +53,7 @@ class SweepResults:
 
     def differences(self, baseline: int = 1) -> pd.DataFrame:
         """Each other cell's metrics less those of the cell `baseline`, paired by replicate."""
-        self.stored.recipe(baseline)
-        return _whole(self._difference_parts(int(baseline)))
+        return _whole(self.difference_parts(baseline))
 
     def rerun(
         self, cell: int, replicate: int, out: str | PathLike[str] | None = None
@@ -126,8 +125,15 @@ class SweepResults:
         return found
 
     def summary_parts(self) -> Iterator[pd.DataFrame]:
+        """This and the next two give a table a block at a time, however large it is."""
         for block in self.stored.blocks():
             yield comparisons.means(block, self.keys, self.stored.metrics)
+
+    def difference_parts(self, baseline: int = 1) -> Iterator[pd.DataFrame]:
+        metrics, before = self.stored.metrics, self.stored.cell(baseline)
+        for block in self.stored.blocks():
+            gaps = comparisons.less(block[block.cell != baseline], before, metrics)
+            yield comparisons.means(gaps, self.keys, metrics)
 
     def winner_parts(self, metrics: Iterable[str] = comparisons.CONTESTS) -> Iterator[pd.DataFrame]:
         for metric in metrics:
@@ -138,12 +144,6 @@ class SweepResults:
 
     def contenders(self, table: pd.DataFrame) -> "pd.Series[str]":
         return comparisons.contenders(table, self.contested, one_group=self.stored.one_group)
-
-    def _difference_parts(self, baseline: int) -> Iterator[pd.DataFrame]:
-        metrics = self.stored.metrics
-        before = next(self.stored.blocks("cell = ?", baseline))
-        for block in self.stored.blocks("cell != ?", baseline):
-            yield comparisons.means(comparisons.less(block, before, metrics), self.keys, metrics)
 
     def _lowest_regret(self) -> str:
         if not self.finished:
@@ -160,7 +160,7 @@ def write_results(folder: Path) -> SweepResults:
         results = SweepResults(folder)
         write_csv_parts(results.stored.blocks(), folder / "results.csv")
         write_csv_parts(results.summary_parts(), folder / "summary.csv")
-        write_csv_parts(results._difference_parts(1), folder / "differences.csv")
+        write_csv_parts(results.difference_parts(), folder / "differences.csv")
         write_csv_parts(results.winner_parts(), folder / "winners.csv")
         if results.failed:
             write_csv_parts(results.stored.failures(), folder / "failures.csv")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -78,6 +78,6 @@ def draw(
         shares = qmc.Sobol(len(ranges), rng=rng).random_base2((points - 1).bit_length())[:points]
     else:
         shares = qmc.LatinHypercube(len(ranges), rng=rng).random(points)
-    keys: Sequence[str] = sorted(ranges)  # The order in which they were given changes nothing.
+    keys = sorted(ranges)  # The order in which they were given changes nothing.
     for point in shares:
         yield {key: ranges[key].at(float(point[keys.index(key)])) for key in ranges}

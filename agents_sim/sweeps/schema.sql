@@ -1,4 +1,4 @@
--- The ledger of a sweep folder, format version 1. docs/sweep-folder.md describes it.
+-- The ledger of a sweep folder, format version 1. docs/sweeps.md describes it.
 
 CREATE TABLE IF NOT EXISTS sweep (
     title TEXT NOT NULL,

@@ -56,14 +56,12 @@ class StoredSweep:
     def columns(self) -> list[str]:
         return ["cell", *self.keys, "replicate", "group", *self.metrics, *self._log_column]
 
-    def blocks(self, where: str = "TRUE", *arguments: int) -> Iterator[pd.DataFrame]:
+    def blocks(self) -> Iterator[pd.DataFrame]:
         """The results by cell and replicate, in blocks of whole cells. There is at least one."""
-        query = f"""
-            SELECT cell, cell, varied, replicate, result, log FROM played
-            WHERE result IS NOT NULL AND {where} ORDER BY cell, replicate
-        """
-        for block in self._blocks(self._database.execute(query, arguments)):
-            yield block.drop(columns="setting")
+        return self._cells_between(1, self.cells)
+
+    def cell(self, cell: int) -> pd.DataFrame:
+        return next(self._cells_between(self._checked(cell), int(cell)))
 
     def blocks_by_setting(self, setting: Sequence[str]) -> Iterator[pd.DataFrame]:
         """Blocks that keep together the cells that agree on these keys, under one `setting`."""
@@ -88,10 +86,8 @@ class StoredSweep:
                 return
 
     def recipe(self, cell: int) -> Recipe:
-        if not 1 <= cell <= self.cells:
-            raise InputError(f"there is no cell {cell}. Choose from 1 to {self.cells:,}.")
         query = "SELECT toml, inputs FROM cells JOIN recipes USING (recipe) WHERE cell = ?"
-        return Recipe(*self._database.execute(query, [int(cell)]).fetchone())
+        return Recipe(*self._database.execute(query, [self._checked(cell)]).fetchone())
 
     def table(self, cell: int, replicate: int, result: str) -> pd.DataFrame:
         """One run's result, laid out as the stored ones are."""
@@ -100,6 +96,19 @@ class StoredSweep:
         ).fetchone()
         rows = next(self._blocks([(cell, cell, varied, replicate, result, None)]))
         return rows.drop(columns=["setting", *self._log_column])
+
+    def _checked(self, cell: int) -> int:
+        if not 1 <= cell <= self.cells:
+            raise InputError(f"there is no cell {cell}. Choose from 1 to {self.cells:,}.")
+        return int(cell)
+
+    def _cells_between(self, first: int, last: int) -> Iterator[pd.DataFrame]:
+        query = """
+            SELECT cell, cell, varied, replicate, result, log FROM played
+            WHERE result IS NOT NULL AND cell BETWEEN ? AND ? ORDER BY cell, replicate
+        """
+        for block in self._blocks(self._database.execute(query, [first, last])):
+            yield block.drop(columns="setting")
 
     def _values(self, varied: str) -> list[Any]:
         return list(map(json.loads(varied).get, self.keys))

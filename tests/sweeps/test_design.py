@@ -95,6 +95,7 @@ def test_a_sampled_value_is_in_range_and_rounded_only_a_little(low, width, share
         (["--vary", "steps=5", "--sample", "Steps=1..9"], "twice"),
         (["--vary", "steps=[]"], "no values"),
         (["--vary", "replicates=1,2"], "cannot be varied"),
+        (["--vary", "steps=5", "--points", 8], "no range to sample"),
         ([], "nothing to vary"),
         (["--sample", "steps=9..1"], "lower one first"),
         (["--sample", "steps=1..9", "--method", "sobel"], "Did you mean 'sobol'"),

@@ -90,6 +90,14 @@ def test_intervals_and_differences_are_across_replicates(market, tmp_path, monke
         assert row.lead_ci == pytest.approx(half(interval))
 
 
+def test_a_kinds_parameters_compete_along_with_it(market, tmp_path, no_report):
+    cases = [{ESTIMATOR: "beta"}, {ESTIMATOR: "beta-decay", DECAY: 0.5}, {DECAY: 0.9}]
+    found = sim.sweep(market, {"steps": [5, 9]}, cases=cases, out=tmp_path)
+    assert found.setting == ["steps"]
+    assert set(found.contenders(found.summary)) == {"beta", "beta-decay, decay=0.5", "decay=0.9"}
+    assert list(found.winners.steps) == [5, 9, 5, 9]
+
+
 def test_a_win_is_clear_only_over_every_rival():
     luck = np.array([0.0, 5, 9, 2])
     steady, erratic = np.array([1, 1.01, 0.99, 1]), np.array([9, -3, 8, -4])
@@ -164,6 +172,7 @@ def test_the_report_has_each_kind_of_figure_and_keeps_text_as_text(market, tmp_p
         ({"replicates": 2}, "Regret."),
         ({"vary": {DECAY: [0.1, 0.5]}}, "Regret against buyers.estimator.decay."),
         ({"sample": {DECAY: (0.1, 0.9), "steps": "2..200:log"}, "points": 3}, "Regret of buyers."),
+        ({"vary": {DECAY: [0.1, 0.5], "steps": [5, 9]}}, "Regret of each."),
         ({"cases": [{"steps": 5}, {"network.k": 2}, {}]}, "Regret against steps."),
     ],
 )
