@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -79,9 +80,9 @@ class Plan:
         for name, code in inputs.items():
             if (content := self._contents.get(code, self.plugins.contents.get(code))) is not None:
                 self.files[f"{bundle_name(inputs)}/{name}"] = content
-        return Recipe(
-            resolved_text(scenario), json.dumps(inputs, sort_keys=True), pickled(scenario, inputs)
-        )
+        # An option that is a function is written with its address, which says nothing.
+        toml = re.sub(" at 0x[0-9a-fA-F]+>", ">", resolved_text(scenario))
+        return Recipe(toml, json.dumps(inputs, sort_keys=True), pickled(scenario, inputs))
 
     def _network(self, scenario: Scenario) -> tuple[str, str, Network]:
         """The name and digest of the network's file, and the network that it holds."""

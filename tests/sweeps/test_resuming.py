@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from sweeping import STABILITY, TAG, sql, tables
@@ -100,6 +102,29 @@ def test_a_plug_in_with_no_module_is_known_by_its_code_and_data(market, tmp_path
     (tmp_path / "data.txt").write_text("2")
     with pytest.raises(sim.InputError, match=r"data\.txt has changed"):
         sim.sweep(*design(0.6), out=out)
+
+
+def test_objects_are_told_apart_by_all_their_state_and_not_by_their_address(market, tmp_path):
+    class Hopeful:
+        def __init__(self, hope):
+            self.hope = hope
+
+        def predict(self, history):
+            return [1 - self.hope(), self.hope()]
+
+    def vary():
+        hopes = {
+            0.2: lambda: 0.2,
+            0.3: lambda: 0.3,
+            0.4: partial(np.max, np.full(2000, 0.4)),
+            0.5: partial(np.max, np.insert(np.full(1999, 0.4), 1000, 0.5)),
+        }
+        return {"agents.buyers.estimator": {name: Hopeful(hope) for name, hope in hopes.items()}}
+
+    first, second = vary(), vary()
+    assert runs_needed(market, first, out=tmp_path) == 4
+    assert runs_needed(market, second, out=tmp_path) == 0
+    assert SweepResults(tmp_path).results.log_loss.nunique() == 4
 
 
 def test_graphs_in_memory_give_what_they_give_outside_a_sweep(market, tmp_path):
