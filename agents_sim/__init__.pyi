@@ -9,12 +9,15 @@ from .analysis.results import analyze as analyze
 from .errors import InputError as InputError
 from .estimators import Estimator as Estimator
 from .estimators import estimator as estimator
+from .events.structure import EventStructure as EventStructure
 from .markov.fitting import fit_hmm as fit_hmm
 from .markov.fitting import fit_hmms as fit_hmms
 from .markov.hmm import HMM as HMM
 from .running import run as run
+from .running import summarise as summarise
 from .simulation.agents import Principal as Principal
 from .simulation.model import TrustModel as TrustModel
 from .simulation.scenario import Scenario as Scenario
 from .sweeps import Sweep as Sweep
+from .sweeps import SweepResults as SweepResults
 from .sweeps import sweep as sweep

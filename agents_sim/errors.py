@@ -1,13 +1,23 @@
 """The one error that bad input raises, and the wording that such errors share."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
 
 class InputError(ValueError):
     """Input that the user can mend. The message names the place and the remedy."""
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Put `place` before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def unknown(what: str, given: object, choices: Iterable[object]) -> str:

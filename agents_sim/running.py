@@ -9,6 +9,7 @@ import pandas as pd
 from agents_sim.analysis.results import Analysis, analyze
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.storage.files import write_csv
+from agents_sim.storage.runs import PassingRun
 
 
 def run(
@@ -40,4 +41,4 @@ def summarise(scenario: Scenario, replicate: int) -> pd.DataFrame:
     """Play one replicate and keep no log. Return its rows of `Analysis.replicates`."""
     from agents_sim.simulation.model import TrustModel
 
-    return analyze(TrustModel(scenario, replicate=replicate).run()).replicates
+    return Analysis(PassingRun(TrustModel(scenario, replicate=replicate))).replicates

@@ -8,7 +8,7 @@ import sys
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -49,6 +49,9 @@ class Spec:
             if hasattr(built, name):
                 setattr(built, name, value)
         return built
+
+    def in_context(self, context: dict[str, Any]) -> "Spec":
+        return replace(self, context=context)
 
     def table(self) -> dict[str, Any]:
         """The spec as TOML can hold it."""

@@ -32,3 +32,16 @@ class Collapse:
 
     def distribution(self, step):
         return [0, 1] if step < self.at else [1, 0]
+
+
+class Doubter:
+    def report(self, trust, rng):
+        return [0.5, 0.5]
+
+
+class Pool:
+    def combine(self, own, opinions):
+        counts = [
+            1 + sum(each) for each in zip(own.counts, *(o.counts for o in opinions), strict=True)
+        ]
+        return [count / sum(counts) for count in counts]

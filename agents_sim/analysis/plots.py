@@ -20,6 +20,8 @@ LABELS = {
     "log_loss": "Log loss (nats)",
     "brier": "Brier score",
     "rank_correlation": "Rank correlation",
+    "time_to_notice": "Steps to notice a fall",
+    "opinions": "Opinions heard at each step",
 }
 
 
@@ -55,12 +57,25 @@ def over_time(analysis: Analysis, metric: str = "regret", axes: Axes | None = No
     return axes
 
 
+def traffic(analysis: Analysis, providers: str, axes: Axes | None = None) -> Axes:
+    """The share of each group's visits that went to one serving group."""
+    axes = axes or style.new_axes()
+    table = analysis.traffic[analysis.traffic.providers == providers]
+    style.curves(axes, table, "step", "share", group_order(analysis))
+    axes.set(
+        xlabel="Step", ylabel=f"Visits to {style.literal(providers)}", xlim=(0, analysis.steps)
+    )
+    axes.set_ylim(0, min(axes.get_ylim()[1], 1))
+    return axes
+
+
 def calibration(analysis: Analysis, axes: Axes | None = None) -> Axes:
+    """Leaves out the bins that hold under 0.5% of a group's interactions."""
     axes = axes or style.new_axes()
     axes.plot([0, 1], [0, 1], color=style.INK, linewidth=0.8, linestyle=":")
-    style.curves(
-        axes, analysis.calibration, "predicted", "observed", group_order(analysis), marker="o"
-    )
+    table = analysis.calibration
+    filled = table.interactions >= table.groupby("group").interactions.transform("sum") / 200
+    style.curves(axes, table[filled], "predicted", "observed", group_order(analysis), marker="o")
     axes.set(xlabel="Predicted chance of success", ylabel="Observed", xlim=(0, 1), ylim=(0, 1))
     return axes
 

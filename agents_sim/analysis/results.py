@@ -1,29 +1,26 @@
 """The tables that answer questions about a run."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cached_property
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from agents_sim.analysis import traces, verdicts
+from agents_sim.analysis.estimates import Estimates
 from agents_sim.analysis.intervals import equally_weighted, ratio_with_interval
-from agents_sim.analysis.rescoring import Rescorer
-from agents_sim.analysis.tally import CALIBRATION_BINS, METRICS, Tally, period_ends
-from agents_sim.arrays import Floats, Offsets
+from agents_sim.analysis.tally import CALIBRATION_BINS, METRICS, OF_PREDICTIONS, Tally, period_ends
+from agents_sim.arrays import Offsets
 from agents_sim.errors import InputError
 from agents_sim.estimators import ESTIMATORS
-from agents_sim.simulation.records import Records
 from agents_sim.storage.runs import ModelRun, Run, StoredRun
 
 if TYPE_CHECKING:
     from agents_sim.simulation.model import TrustModel
-
-_Select = Callable[[Floats], Floats]
-_OF_PREDICTIONS = list(METRICS)[list(METRICS).index("estimation_error") :]
 
 
 def analyze(source: "str | PathLike[str] | TrustModel") -> "Analysis":
@@ -54,67 +51,101 @@ class Analysis:
         self.warmup = self.outline.warmup if self.outline.warmup < self.steps else 0
         self._ends = period_ends(self.steps, self.warmup)
         self.world = run.world(self.replicate_numbers[0])
-        """That of the first replicate."""
-        self._observing = [i for i, group in enumerate(self.outline.groups) if group.estimator]
+        """That of the first replicate, at its start."""
         self._tallies = [self._tally(replicate, estimator) for replicate in self.replicate_numbers]
+        self._estimates = Estimates(self._tallies, self.outline, self._ends > self.warmup)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each observing group."""
-        groups = [self.outline.groups[index] for index in self._observing]
-        members = np.mean([tally.members for tally in self._tallies], axis=0)[self._observing]
-        active = np.mean([tally.active for tally in self._tallies], axis=0)[self._observing]
-        columns = {
-            "group": [group.name for group in groups],
-            "estimator": [group.estimator for group in groups],
-            "policy": [group.policy for group in groups],
-            "observers": members.round().astype(np.int64),
-            "idle": members - active,
-            "interactions": self._interactions().sum(axis=0),
+        estimates, rows = self._estimates, self._estimates.observing
+        columns = estimates.grid() | {
+            part: [getattr(self.outline.groups[row], part) for row in rows]
+            for part in ("estimator", "policy", "reputation")
         }
-        return pd.DataFrame(columns | self._metrics(self._after_warmup))
+        members, idle = np.mean([(t.members, t.idle) for t in self._tallies], axis=0)[:, rows]
+        columns |= {"observers": members.round().astype(np.int64), "idle": idle}
+        columns["interactions"] = self._interactions().sum(axis=0)
+        for metric, ratio in METRICS.items():
+            columns |= estimates.ratio(metric, *map(estimates.after_warmup, ratio))
+        return pd.DataFrame(columns)
 
     @cached_property
     def replicates(self) -> pd.DataFrame:
         """A row for each replicate and observing group."""
-        names = [self.outline.names[index] for index in self._observing]
+        estimates = self._estimates
         columns = {
-            "replicate": np.repeat(self.replicate_numbers, len(names)),
-            "group": names * len(self._tallies),
+            "replicate": np.repeat(self.replicate_numbers, len(estimates.names)),
+            "group": np.tile(estimates.names, len(self._tallies)),
             "interactions": self._interactions().ravel(),
         }
-        for metric in METRICS:
-            totals, counts = self._by_replicate(METRICS[metric], self._after_warmup)
-            with np.errstate(invalid="ignore"):
-                columns[metric] = (totals / counts).ravel()
+        for metric, ratio in METRICS.items():
+            totals, counts = (estimates.by_replicate(estimates.after_warmup(n)) for n in ratio)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                columns[metric] = np.where(counts > 0, totals / counts, np.nan).ravel()
         return pd.DataFrame(columns)
 
     @cached_property
     def over_time(self) -> pd.DataFrame:
         """A row for each observing group and each period of steps, which ends at `step`."""
-        index = self._grid(step=self._ends)
-        return pd.DataFrame(index | self._metrics(self._of_observers))
+        columns = self._estimates.grid(step=self._ends)
+        for metric, ratio in METRICS.items():
+            columns |= self._estimates.ratio(metric, *map(itemgetter, ratio))
+        return pd.DataFrame(columns)
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
         """How often the best outcome came, by the probability that it had been given."""
-        columns = self._grid(lower=np.arange(CALIBRATION_BINS) / CALIBRATION_BINS)
-        _, counts = self._by_replicate(("binned", "binned"), self._of_observers)
-        columns["interactions"] = counts.sum(axis=0).astype(np.int64).ravel()
-        columns["predicted"], _ = self._estimate(("binned_chances", "binned"), self._of_observers)
-        observed = self._estimate(("binned_successes", "binned"), self._of_observers)
-        columns["observed"], columns["observed_ci"] = observed
-        table = pd.DataFrame(columns)
+        estimates, counts = self._estimates, itemgetter("binned")
+        columns = estimates.grid(lower=np.arange(CALIBRATION_BINS) / CALIBRATION_BINS)
+        columns["interactions"] = estimates.by_replicate(counts).sum(axis=0).astype(int).ravel()
+        columns |= estimates.ratio("predicted", itemgetter("binned_chances"), counts)
+        columns |= estimates.ratio("observed", itemgetter("binned_successes"), counts)
+        table = pd.DataFrame(columns).drop(columns="predicted_ci")
         return table[table.interactions > 0].reset_index(drop=True)
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """The share of each group's interactions in which each event of the protocol happened."""
+        structure, estimates = self.outline.structure, self._estimates
+        if not structure:
+            raise InputError("this scenario has no events. They are given in a table [events].")
+        happens = np.array([[e in run for e in structure.events] for run in structure.runs])
+        shares = estimates.ratio(
+            "share",
+            lambda sums: sums["outcomes"] @ happens,
+            lambda sums: sums["outcomes"].sum(axis=-1, keepdims=True),
+        )
+        return pd.DataFrame(estimates.grid(event=structure.events) | shares)
+
+    @cached_property
+    def harm(self) -> pd.DataFrame:
+        """The utility that each observing group lost at each step to each other group.
+
+        To a `provider` group it is the regret on visits there. To lying `witness`es it is the
+        gain from not hearing them, and `detection` is how often an honest one was believed more.
+        """
+        estimates, decisions = self._estimates, self._estimates.after_warmup("decisions")
+        labels = estimates.grid(source=np.array(self.outline.names, object))
+        serving = labels | {"role": "provider"}
+        for name, total in (("harm", "served_regret"), ("share", "served")):
+            serving |= estimates.ratio(name, itemgetter(total), lambda s: decisions(s)[..., None])
+        lying = labels | {"role": "witness"}
+        lying |= estimates.ratio("harm", itemgetter("harm"), itemgetter("audits"))
+        lying |= estimates.ratio("detection", itemgetter("detection"), itemgetter("detections"))
+        serves = np.tile([bool(g.behaviour) for g in self.outline.groups], len(estimates.names))
+        table = pd.concat([pd.DataFrame(serving)[serves], pd.DataFrame(lying)])
+        return table[table.harm.notna()].reset_index(drop=True)
 
     @cached_property
     def traffic(self) -> pd.DataFrame:
         """The share of each observing group's visits that each serving group got, by period."""
         serving = [index for index, group in enumerate(self.outline.groups) if group.behaviour]
-        columns = self._grid(providers=np.array(self.outline.names)[serving], step=self._ends)
-        visits = np.array([tally.traffic[self._observing][:, serving] for tally in self._tallies])
+        names = np.array(self.outline.names, object)[serving]
+        visits = np.array([t.traffic[self._estimates.observing][:, serving] for t in self._tallies])
         totals = np.broadcast_to(visits.sum(axis=2, keepdims=True), visits.shape)
         share, spread = ratio_with_interval(*equally_weighted(visits, totals))
+        columns = self._estimates.grid(providers=names, step=self._ends)
         return pd.DataFrame(columns | {"share": share.ravel(), "share_ci": spread.ravel()})
 
     @cached_property
@@ -124,10 +155,11 @@ class Analysis:
         tables = []
         for replicate, tally in zip(self.replicate_numbers, self._tallies, strict=True):
             nodes = np.flatnonzero(serves[tally.group_of_node])
+            groups = pd.Index(self.outline.names)
             columns = {
                 "replicate": replicate,
-                "provider": self.world.network.labels()[nodes],
-                "group": pd.Categorical.from_codes(tally.group_of_node[nodes], self.outline.names),
+                "provider": self.world.network.labels(nodes),
+                "group": pd.Categorical.from_codes(tally.group_of_node[nodes], groups),
                 "visits": tally.load[nodes],
             }
             tables.append(pd.DataFrame(columns))
@@ -135,18 +167,24 @@ class Analysis:
 
     @property
     def visits_by_node(self) -> Offsets:
-        """The load in the first replicate, with an entry for each node of `world`."""
+        """The load in the first replicate, by serial."""
         return self._tallies[0].load
 
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Each other group's regret above the best group's, paired by replicate."""
-        return verdicts.differences(self.replicates)
+        return verdicts.differences(self.replicates[self.replicates.group.isin(self.contenders)])
+
+    @property
+    def contenders(self) -> list[str]:
+        """The groups that the verdict compares: those that made choices, liars only if all lie."""
+        active = self.summary.group[self.summary.regret.notna()].tolist()
+        return [g.name for g in self.outline.groups if g.name in active and not g.lies] or active
 
     @property
     def verdict(self) -> str:
         """Which group did best, by how much and how surely."""
-        return verdicts.verdict(self.summary, self.differences, len(self._tallies))
+        return verdicts.verdict(self)
 
     @property
     def notes(self) -> list[str]:
@@ -157,8 +195,11 @@ class Analysis:
         """How well other estimators would have predicted from each group's own histories."""
         tables = []
         for spec in map(ESTIMATORS.spec, estimators):
-            summary = Analysis(self.run, estimator=spec).summary.assign(estimator=str(spec))
-            scores = [name + suffix for name in _OF_PREDICTIONS for suffix in ("", "_ci")]
+            rescored = Analysis(
+                self.run, estimator=spec.in_context({"events": self.outline.structure})
+            )
+            scores = [name + suffix for name in OF_PREDICTIONS for suffix in ("", "_ci")]
+            summary = rescored.summary.assign(estimator=str(spec))
             tables.append(summary[["group", "estimator", "interactions", *scores]])
         return pd.concat(tables, ignore_index=True)
 
@@ -174,53 +215,12 @@ class Analysis:
 
     def _tally(self, replicate: int, estimator: object) -> Tally:
         world = self.world if replicate == self.replicate_numbers[0] else self.run.world(replicate)
-        tally = Tally(self.outline, world, self._ends, self.warmup)
-        rescorer = Rescorer(estimator, world, self.outline) if estimator else None
+        tally = Tally(self.outline, world, self._ends, self.warmup, estimator)
         for records in self.run.records(replicate):
-            if rescorer:
-                at_visits, at_snapshots = rescorer.predict(records)
-                records = Records(
-                    records.interactions | {"predicted": at_visits},
-                    records.declines,
-                    records.snapshots | {"predicted": at_snapshots},
-                )
             tally.add(records)
         tally.close(keep_batches=len(self.replicate_numbers) == 1)
         return tally
 
-    def _of_observers(self, sums: Floats) -> Floats:
-        return sums[:, self._observing]
-
-    def _after_warmup(self, sums: Floats) -> Floats:
-        summed: Floats = self._of_observers(sums)[..., self._ends > self.warmup].sum(axis=-1)
-        return summed
-
     def _interactions(self) -> Offsets:
-        return self._by_replicate(METRICS["success_rate"], self._after_warmup)[1].astype(np.int64)
-
-    def _metrics(self, select: _Select) -> dict[str, Any]:
-        columns = {}
-        for metric, ratio in METRICS.items():
-            columns[metric], columns[f"{metric}_ci"] = self._estimate(ratio, select)
-        return columns
-
-    def _estimate(self, ratio: tuple[str, str], select: _Select) -> tuple[Floats, Floats]:
-        if len(self._tallies) == 1:
-            totals, counts = (select(self._tallies[0].sums[name]) for name in ratio)
-        else:
-            totals, counts = equally_weighted(*self._by_replicate(ratio, select))
-        mean, spread = ratio_with_interval(totals, counts)
-        return mean.ravel(), spread.ravel()
-
-    def _by_replicate(self, ratio: tuple[str, str], select: _Select) -> tuple[Floats, Floats]:
-        totals, counts = (
-            np.array([select(tally.sums[name]).sum(axis=0) for tally in self._tallies])
-            for name in ratio
-        )
-        return totals, counts
-
-    def _grid(self, **axes: Any) -> dict[str, Any]:
-        """Columns with a row for each observing group and each combination of the axes."""
-        axes = {"group": np.array(self.outline.names)[self._observing], **axes}
-        grids = np.meshgrid(*axes.values(), indexing="ij")
-        return {name: grid.ravel() for name, grid in zip(axes, grids, strict=True)}
+        counts = self._estimates.by_replicate(self._estimates.after_warmup("interactions"))
+        return counts.astype(np.int64)

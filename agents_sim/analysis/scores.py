@@ -5,26 +5,31 @@ import math
 import numpy as np
 
 from agents_sim.arrays import Floats, Offsets, Outcomes
-from agents_sim.compiled import kernel
+from agents_sim.compiled import Width, kernel, width
 
 _MOST_RANKED = 200
 
 
 def relative_entropy(truth: Floats, predicted: Floats) -> Floats:
     """The estimation error, KL(truth || predicted): equation 8."""
-    with np.errstate(divide="ignore", over="ignore"):
-        ratios = np.divide(truth, predicted, out=np.ones(predicted.shape), where=truth > 0)
-    return np.maximum(_row_sums(truth * np.log(ratios)), 0)
+    flat = np.ascontiguousarray(np.broadcast_to(truth, predicted.shape), np.float64).ravel()
+    ratios, errors = np.empty(len(flat)), np.empty(predicted.shape[:-1])
+    _divide(flat, np.ascontiguousarray(predicted, np.float64).ravel(), ratios)
+    np.log(ratios, out=ratios)  # NumPy's logarithm uses vector instructions, and Numba's does not.
+    _weigh(flat, ratios, width(predicted.shape[-1]), errors.ravel())
+    return errors
 
 
 def log_loss(predicted: Floats, outcomes: Outcomes) -> Floats:
     with np.errstate(divide="ignore"):
-        return -np.log(_of_outcome(predicted, outcomes))
+        return -np.log(predicted.take(np.arange(0, predicted.size, predicted.shape[1]) + outcomes))
 
 
 def brier(predicted: Floats, outcomes: Outcomes) -> Floats:
     """Half the summed squared error, which with two outcomes is (P(success) - outcome)²."""
-    return (_row_sums(predicted * predicted) + 1) / 2 - _of_outcome(predicted, outcomes)
+    errors = np.empty(len(predicted))
+    _brier(np.ascontiguousarray(predicted), outcomes, width(predicted.shape[1]), errors)
+    return errors
 
 
 def rank_correlation(truth: Floats, estimates: Floats, starts: Offsets) -> Floats:
@@ -34,16 +39,37 @@ def rank_correlation(truth: Floats, estimates: Floats, starts: Offsets) -> Float
     thinned evenly to 200 values.
     """
     correlations = np.empty(len(starts) - 1)
-    _spearman(truth.round(12), estimates.round(12), starts, correlations)
+    _spearman(
+        truth.round(12),
+        (estimates / (np.abs(estimates).max() or 1)).round(12),
+        starts,
+        correlations,
+    )
     return correlations
 
 
-def _row_sums(rows: Floats) -> Floats:
-    return rows @ np.ones(rows.shape[-1])  # Many times faster than summing along a short axis.
+@kernel
+def _divide(truth: Floats, predicted: Floats, ratios: Floats) -> None:
+    for at in range(len(ratios)):
+        ratios[at] = truth[at] / predicted[at] if truth[at] > 0 else 1.0
 
 
-def _of_outcome(predicted: Floats, outcomes: Outcomes) -> Floats:
-    return predicted.take(np.arange(0, predicted.size, predicted.shape[1]) + outcomes)
+@kernel
+def _weigh(truth: Floats, logarithms: Floats, each: Width, errors: Floats) -> None:
+    for row in range(len(errors)):
+        error = 0.0
+        for outcome in range(len(each)):
+            error += truth[row * len(each) + outcome] * logarithms[row * len(each) + outcome]
+        errors[row] = 0.0 if error < 0 else error
+
+
+@kernel
+def _brier(predicted: Floats, outcomes: Outcomes, each: Width, errors: Floats) -> None:
+    for row in range(len(errors)):
+        error = 0.0
+        for outcome in range(len(each)):
+            error += (predicted[row, outcome] - (outcome == outcomes[row])) ** 2
+        errors[row] = error / 2
 
 
 @kernel

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from agents_sim.errors import InputError
-from agents_sim.simulation.records import Columns, World
+from agents_sim.simulation.directory import Directory
+from agents_sim.simulation.records import Columns
+from agents_sim.simulation.world import World
 from agents_sim.storage.runs import Run
 
 _STEPS_TO_SHOW = 300
@@ -23,59 +25,53 @@ class Trace(NamedTuple):
 
 
 def trace(run: Run, replicate: int, world: World, observer: Hashable, provider: Hashable) -> Trace:
-    ids = [str(node) for node in world.network.ids]
     chosen = observer is not None or provider is not None
-    if not chosen:
-        pair = _telling_pair(run, replicate, world)
+    if chosen:
+        source, target = (world.network.serial_of(node) for node in (observer, provider))
     else:
-        ends = [ids.index(str(end)) if str(end) in ids else -1 for end in (observer, provider)]
-        pair = next(iter(np.flatnonzero((world.pairs == ends).all(axis=1))), -1)
-        if pair < 0:
-            raise InputError(
-                f"node {observer!r} cannot use node {provider!r}. Pick a pair that met."
-            )
-    source, target = world.pairs[pair]
+        source, target = world.pairs[_telling_pair(run, replicate, world)].tolist()
     # Under the step clock, the provider's other visitors reveal its truth between our visits.
-    revealing = (
-        world.pairs[:, 1] == target
-        if run.outline.clock == "step"
-        else np.arange(len(world.pairs)) == pair
-    )
-    frames = []
-    for rows in _tables(run, replicate, whole=chosen):
-        kept = np.flatnonzero(revealing[rows["pair"]])
-        ours = np.where(rows["pair"][kept] == pair, 1, np.nan)
+    is_public = run.outline.clock == "step" and not world.victims.any()
+    directory, frames, group = Directory(world), [], None
+    for rows in _tables(run, replicate, directory, whole=chosen):
+        theirs = directory["provider_serial"] == target
+        ours = theirs & (directory["observer_serial"] == source)
+        group = next(iter(directory["group_index"][ours]), group)
+        kept = np.flatnonzero((theirs if is_public else ours)[rows["pair"]])
+        seen = np.where(ours[rows["pair"][kept]], 1, np.nan)
         columns = {
             "step": rows["step"][kept],
             "truth": rows["truth"][kept, -1],
-            "trust": rows["predicted"][kept, -1] * ours,
-            "outcome": rows["outcome"][kept] * ours if "outcome" in rows else np.nan,
+            "trust": rows["predicted"][kept, -1] * seen,
+            "outcome": rows["outcome"][kept] * seen if "outcome" in rows else np.nan,
         }
         frames.append(pd.DataFrame(columns).groupby("step").first())
-    group = run.outline.names[world.group_of_node[source]]
-    steps = pd.concat(frames).groupby("step").first()
-    return Trace(world.network.ids[source], world.network.ids[target], group, steps)
+    if group is None:
+        raise InputError(f"node {observer!r} cannot use node {provider!r}. Pick a pair that met.")
+    steps, id_of = pd.concat(frames).groupby("step").first(), world.network.id_of
+    return Trace(id_of(source), id_of(target), run.outline.names[group], steps)
 
 
 def _telling_pair(run: Run, replicate: int, world: World) -> int:
-    """One that met often while the truth changed."""
-    count, total, squares = np.zeros((3, len(world.pairs)))
-    for rows in _tables(run, replicate, whole=False):
-        np.add.at(count, rows["pair"], 1.0)
-        np.add.at(total, rows["pair"], rows["truth"][:, -1])
-        np.add.at(squares, rows["pair"], rows["truth"][:, -1] ** 2)
-    return int(np.argmax(squares - total**2 / np.maximum(count, 1) + 1e-6 * count))
+    """One of the first pairs, which met often while the truth changed, and which has trust."""
+    directory, (count, total, squares) = Directory(world), np.zeros((3, len(world.pairs) + 1))
+    for rows in _tables(run, replicate, directory, whole=False):
+        pairs = np.minimum(directory["pair"][rows["pair"]], len(world.pairs))
+        truth = np.where(np.isnan(rows["predicted"][:, -1]), 0, rows["truth"][:, -1])
+        np.add.at(count, pairs, 1.0)
+        np.add.at(total, pairs, truth)
+        np.add.at(squares, pairs, truth**2)
+    return int(np.argmax((squares - total**2 / np.maximum(count, 1) + 1e-6 * count)[:-1]))
 
 
-def _tables(run: Run, replicate: int, *, whole: bool) -> Iterator[Columns]:
+def _tables(run: Run, replicate: int, directory: Directory, *, whole: bool) -> Iterator[Columns]:
     """The interactions and the snapshots, of the whole run or only of its opening."""
     seen = 0
-    for visits, _, snapshots in run.records(replicate):
-        for rows in (visits, snapshots):
+    for records in map(directory.enter, run.records(replicate)):
+        for rows in (records.interactions, records.snapshots):
             stop = None if whole else np.searchsorted(rows["step"], _STEPS_TO_SHOW, side="right")
             yield {name: column[:stop] for name, column in rows.items()}
-        seen += len(visits["step"])
-        if not whole and (
-            seen > _ROWS_TO_SEARCH or visits["step"].max(initial=0) >= _STEPS_TO_SHOW
-        ):
+        steps = records.interactions["step"]
+        seen += len(steps)
+        if not whole and (seen > _ROWS_TO_SEARCH or steps.max(initial=0) >= _STEPS_TO_SHOW):
             return

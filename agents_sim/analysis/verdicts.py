@@ -16,24 +16,25 @@ if TYPE_CHECKING:
 def differences(replicates: pd.DataFrame) -> pd.DataFrame:
     """The best group is picked after the fact, so intervals allow for every possible pairing."""
     regret = replicates.pivot_table("regret", index="replicate", columns="group", sort=False)
-    best, *others = regret.mean().sort_values(kind="stable").index
-    gaps = regret[others].sub(regret[best], axis=0).to_numpy(np.float64)
+    best, *others = list(regret.mean().sort_values(kind="stable").index) or [None]
+    gaps = regret[others].sub(regret.get(best, 0), axis=0).to_numpy(np.float64)
     tail = 0.025 / max(math.comb(1 + len(others), 2), 1)
     mean, spread = ratio_with_interval(np.nan_to_num(gaps), 1.0 - np.isnan(gaps), tail)
     columns = {"extra_regret": mean, "extra_regret_ci": spread, "lost": (gaps > 0).sum(axis=0)}
     return pd.DataFrame({"group": others, "best": best, **columns})
 
 
-def verdict(summary: pd.DataFrame, gaps: pd.DataFrame, replicates: int) -> str:
-    regret = summary.set_index("group").regret.dropna()
+def verdict(analysis: "Analysis") -> str:
+    if not analysis.contenders:
+        return "No observer made a choice after the warm-up, so there is nothing to compare."
+    regret = analysis.summary.set_index("group").regret[analysis.contenders]
+    gaps, replicates = analysis.differences, len(analysis.replicate_numbers)
     if gaps.empty:
         return (
             f"{regret.index[0]} lost {regret.iloc[0]:.3f} of utility at each step to the best "
             "choice. Add a second observing group to compare estimators."
         )
-    best, second, gap, spread, _ = (
-        gaps[name].iloc[0] for name in ("best", "group", *gaps.columns[2:])
-    )
+    best, second, gap, spread = gaps[["best", "group", "extra_regret", "extra_regret_ci"]].iloc[0]
     if gap < 1e-12:
         return f"{best} and {second} tied, with a regret of {regret[best]:.3f}."
     lead = (
@@ -43,10 +44,15 @@ def verdict(summary: pd.DataFrame, gaps: pd.DataFrame, replicates: int) -> str:
     if replicates == 1:
         return f"{lead} That is one world; a verdict needs replicates (--replicates 10)."
     interval = f"(95% interval {gap - spread:.2g} to {gap + spread:.2g})"
-    if close := gaps.group[~(gaps.extra_regret > gaps.extra_regret_ci)].tolist():
+    unclear = gaps.group[~(gaps.extra_regret > gaps.extra_regret_ci)].tolist()
+    if second in unclear:
         return (
-            f"{lead} Over {replicates} replicates {interval}, its lead over "
-            f"{' and '.join(close)} could be luck. Add replicates to tell."
+            f"{lead} Over {replicates} replicates that could be luck {interval}. Add more to tell."
+        )
+    if unclear:
+        return (
+            f"{lead} Over {replicates} replicates that lead is clear {interval}, but the lead over "
+            f"{' and '.join(unclear)} could be luck. Add more to tell."
         )
     return f"{lead} Over {replicates} replicates the lead is clear {interval}."
 
@@ -65,6 +71,6 @@ def notes(analysis: "Analysis") -> list[str]:
     if idle := analysis.summary.idle.sum():
         observers = analysis.summary.observers.sum()
         found.append(
-            f"{round(idle, 1):,g} of the {observers:,} observers have no provider and are idle."
+            f"{round(idle, 1):,g} of {observers:,} observers start with no provider, and are idle."
         )
     return found

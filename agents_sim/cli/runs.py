@@ -18,7 +18,7 @@ ScenarioFile = Annotated[
 ]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a value, as in agents.hmm.count=50."),
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a value, as in agents.beta.count=50."),
 ]
 Seed = Annotated[int | None, typer.Option(help="Replaces the scenario's seed.")]
 Replicates = Annotated[int | None, typer.Option(help="How many independent worlds to play.")]
@@ -70,7 +70,7 @@ def run(
 
 
 def analyze(
-    folder: Annotated[Path, typer.Argument(help="A run folder.")],
+    folder: Annotated[Path, typer.Argument(help="A run or sweep folder.")],
     estimators: Annotated[
         list[str] | None,
         typer.Option(
@@ -78,10 +78,17 @@ def analyze(
         ),
     ] = None,
 ) -> None:
-    """Make a run's summary and report again from its stored log."""
+    """Make the summary and the report again, from what a folder has stored."""
+    from agents_sim.cli.sweeps import analyze_sweep
     from agents_sim.estimators import ESTIMATORS
     from agents_sim.running import write_results
+    from agents_sim.sweeps.folder import is_sweep
 
+    if is_sweep(folder):
+        if estimators:
+            raise InputError(f"{folder}: is a sweep, which has no histories. Drop --estimator.")
+        analyze_sweep(folder)
+        return
     specs = [ESTIMATORS.spec(given) for given in estimators or []]
     with progress("Analysing"):
         analysis = write_results(folder)

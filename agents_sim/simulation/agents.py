@@ -11,8 +11,8 @@ from agents_sim.arrays import Floats
 from agents_sim.simulation.options import Option
 
 if TYPE_CHECKING:
+    from agents_sim.simulation.groups import Group
     from agents_sim.simulation.model import TrustModel
-    from agents_sim.simulation.scenario import Group
 
 
 class _Counters(WeakKeyDictionary[Any, Iterator[int]]):
@@ -30,14 +30,18 @@ class Principal(mesa.Agent):  # type: ignore[misc]
     # Mesa 3.3 keeps its id counters in a dict that would keep every model alive for ever.
     _ids = _Counters()
 
-    def __init__(self, model: "TrustModel", row: int) -> None:
-        self._row = row
+    def __init__(self, model: "TrustModel", serial: int, group: int) -> None:
+        self._serial, self._group_index = serial, group
         super().__init__(model)
+
+    @property
+    def serial(self) -> int:
+        return self._serial
 
     @property
     def node(self) -> Hashable:
         """The agent's node in `model.graph`."""
-        return self.model.world.network.ids[self._row]
+        return self.model.first_world.network.id_of(self._serial)
 
     @property
     def pos(self) -> Hashable:
@@ -65,16 +69,24 @@ class Principal(mesa.Agent):  # type: ignore[misc]
         return str(self._group.policy_in_use) if self._group.estimator else None
 
     @property
+    def reputation(self) -> str | None:
+        return str(self._group.reputation) if self._group.reputation else None
+
+    @property
+    def reporting(self) -> str | None:
+        return str(self._group.reporting_in_use) if self._group.estimator else None
+
+    @property
     def state(self) -> int | None:
         """A provider's hidden state, for the researcher's eyes. None under the `pair` clock."""
-        return self.model.providers.state_of(self._row)
+        return self.model.providers.state_of(self._serial)
 
     @property
     def providers(self) -> list["Principal"]:
         """Those that this agent may use."""
-        pairs = self.model.pairs_of(self._row)
-        ids = self.model.world.network.ids
-        return [self.model.agent_at(ids[row]) for row in self.model.world.pairs[pairs, 1]]
+        world = self.model.world
+        nodes = world.ids(world.pairs[world.pairs_of_observer(self._serial), 1])
+        return [agent for node in nodes if (agent := self.model.roster.get(node))]
 
     def trust(self, provider: "Principal | Hashable") -> Floats:
         """The distribution that this agent now expects of a provider, or of the one on a node."""
@@ -94,11 +106,13 @@ class Principal(mesa.Agent):  # type: ignore[misc]
         return suggested
 
     def remove(self) -> None:
-        raise NotImplementedError("a principal cannot leave the network.")
+        """Leave the network. Called from `choose`, it takes effect at the next step."""
+        self.model.roster.remove(self)
+        super().remove()
 
     @property
     def _group(self) -> "Group":
-        return self.model.scenario.agents[int(self.model.world.group_of_node[self._row])]
+        return self.model.scenario.agents[self._group_index]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.node!r} of {self.group}>"

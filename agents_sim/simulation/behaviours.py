@@ -1,4 +1,4 @@
-"""How providers act: by a hidden Markov model, or by a script that gives each step's odds."""
+"""How providers act: the catalogue of behaviours, and those that are hidden Markov models."""
 
 from abc import ABC, abstractmethod
 from typing import Annotated, Any
@@ -9,8 +9,10 @@ from pydantic import Field
 from agents_sim import markov
 from agents_sim.arrays import MAX_OUTCOMES, Floats
 from agents_sim.errors import InputError
+from agents_sim.events.structure import EventStructure
 from agents_sim.markov.distributions import checked_distributions, checked_parameters
 from agents_sim.markov.packing import pack, stack
+from agents_sim.simulation.scripts import Drift, ExitScam, OnOff, as_script
 from agents_sim.specs import Catalogue, Positive, Probability, Spec
 
 
@@ -47,8 +49,8 @@ class Paper(Explicit):
     """Four states from always failing to always succeeding (equations 23 and 24)."""
 
     def __init__(self, stability: Probability = 0.9) -> None:
-        transition = np.where(np.eye(4), stability, (1 - stability) / 3)
-        super().__init__([0.25] * 4, transition, [[1, 0], [0.7, 0.3], [0.3, 0.7], [0, 1]])
+        emission = [[1, 0], [0.7, 0.3], [0.3, 0.7], [0, 1]]
+        super().__init__([0.25] * 4, _sticky(4, stability), emission)
         self.stability = stability
 
 
@@ -90,6 +92,42 @@ class Random(Markovian):
         return pack(np.full((members, states), 1 / states), transition, emission)
 
 
+class Protocol(Markovian):
+    """Each hidden state gives every event a chance within its cell, and so emits whole runs.
+
+    Without a `transition` matrix, a state lasts with probability `stability`.
+    """
+
+    events: EventStructure | None = None
+
+    def __init__(
+        self,
+        states: Annotated[list[dict[str, Probability]], Field(min_length=1, max_length=64)],
+        stability: Probability = 0.9,
+        transition: Any = None,
+        initial: Any = None,
+    ) -> None:
+        self.states, self.stability = states, stability
+        self.transition, self.initial = transition, initial
+
+    def models(self, members: int, rng: np.random.Generator) -> Floats:
+        if self.events is None:
+            raise InputError("a protocol needs events. Give the scenario an [events] table.")
+        count = len(self.states)
+        return Explicit(
+            np.full(count, 1 / count) if self.initial is None else self.initial,
+            _sticky(count, self.stability) if self.transition is None else self.transition,
+            [self.events.distribution(chances) for chances in self.states],
+        ).models(members, rng)
+
+
+def _sticky(states: int, stability: float) -> Floats:
+    """Equation 23: a state lasts with probability `stability`, or else leads to any other."""
+    if states == 1:
+        return np.ones((1, 1))
+    return np.where(np.eye(states), stability, (1 - stability) / (states - 1))
+
+
 class _Behaviours(Catalogue):
     def spec(self, given: object) -> Spec:
         if hasattr(given, "emission"):  # An `HMM`, recognised without importing Numba.
@@ -100,13 +138,23 @@ class _Behaviours(Catalogue):
 
 BEHAVIOURS = _Behaviours(
     "behaviour",
-    {"fixed": Fixed, "paper": Paper, "example-1": Example1, "hmm": Explicit, "random": Random},
-    methods=("hmm", "distribution", "models"),
+    {
+        "fixed": Fixed,
+        "paper": Paper,
+        "example-1": Example1,
+        "hmm": Explicit,
+        "random": Random,
+        "protocol": Protocol,
+        "on-off": OnOff,
+        "exit-scam": ExitScam,
+        "drift": Drift,
+    },
+    methods=("hmm", "distribution", "models", "distributions"),
 )
 
 
 def is_scripted(behaviour: object) -> bool:
-    return hasattr(behaviour, "distribution")
+    return hasattr(behaviour, "distribution") or hasattr(behaviour, "distributions")
 
 
 def models_of(behaviour: Any, members: int, rng: np.random.Generator) -> Floats:
@@ -124,7 +172,6 @@ def models_of(behaviour: Any, members: int, rng: np.random.Generator) -> Floats:
 
 def outcomes_of(behaviour: Any) -> int:
     if is_scripted(behaviour):
-        name = f"the answer of {type(behaviour).__name__}.distribution()"
-        return len(checked_distributions(name, behaviour.distribution(1), dimensions=1))
+        return int(as_script(behaviour).distributions(np.ones(1, np.int32), np.zeros(1)).shape[1])
     _, rows, states = models_of(behaviour, 1, np.random.default_rng(0)).shape
     return int(rows - 1 - states)

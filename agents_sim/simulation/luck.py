@@ -4,7 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from agents_sim.compiled import inlined
+from agents_sim.arrays import Array, Floats, Offsets
+from agents_sim.compiled import inlined, kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -22,6 +23,12 @@ class Purpose(IntEnum):
     QUEUE = 6
     CHOICE = 7
     PANEL = 8
+    QUIRK = 9
+    VICTIM = 10
+    LEAVING = 11
+    TURNOVER = 12
+    WITNESS = 13
+    LIE = 14
 
 
 class Luck:
@@ -32,6 +39,11 @@ class Luck:
     def key(self, purpose: Purpose) -> int:
         """The key that kernels give to `uniform`."""
         return int(self._keys[purpose])
+
+    def uniforms(self, purpose: Purpose, step: int, agents: Array) -> Floats:
+        draws = np.empty(len(agents))
+        _draw_each(self.key(purpose), step, agents.astype(np.int64), draws)
+        return draws
 
     def generator(self, purpose: Purpose, *path: int) -> np.random.Generator:
         spawn_key = (*self._root.spawn_key, purpose, *path)
@@ -46,6 +58,12 @@ def uniform(key: int, step: int, agent: int) -> float:
     stream = _mixed(np.uint64(key) + np.uint64(step) * _GOLDEN)
     bits = _mixed(stream + np.uint64(agent) * _GOLDEN)
     return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
+
+
+@kernel
+def _draw_each(key: int, step: int, agents: Offsets, draws: Floats) -> None:
+    for row, agent in enumerate(agents):
+        draws[row] = uniform(key, step, agent)
 
 
 @inlined

@@ -2,23 +2,25 @@
 
 import operator
 from collections.abc import Hashable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import mesa
 import numpy as np
 
-from agents_sim.arrays import Floats, Indices
-from agents_sim.errors import InputError, unknown
+from agents_sim.arrays import Floats, Indices, positions
+from agents_sim.errors import InputError
 from agents_sim.simulation.agents import Principal
+from agents_sim.simulation.casting import Casting
 from agents_sim.simulation.frames import Labeller
 from agents_sim.simulation.luck import Luck, Purpose
 from agents_sim.simulation.observers import Observers
-from agents_sim.simulation.placement import NOBODY
 from agents_sim.simulation.providers import Providers
-from agents_sim.simulation.records import Columns, Log
+from agents_sim.simulation.records import Log
+from agents_sim.simulation.reputation.grapevine import Grapevine
+from agents_sim.simulation.roster import Roster
 from agents_sim.simulation.scenario import Scenario
-from agents_sim.simulation.world import draw_world
+from agents_sim.simulation.turnover import Change, Turnover
+from agents_sim.simulation.world import World
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -45,49 +47,102 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
         if isinstance(rng, np.random.Generator):
             rng = rng.integers(2**63)
         if rng is not None:
-            scenario = scenario.with_values(
-                {"seed": rng if isinstance(rng, str) else operator.index(rng)}
-            )
+            seed = rng if isinstance(rng, str) else operator.index(rng)
+            scenario = scenario.with_values({"seed": seed})
         luck = Luck(scenario.seed, replicate)
         super().__init__(rng=luck.key(Purpose.MESA) % 2**63)
         self._trust_scenario, self.replicate = scenario, replicate
-        self.world = draw_world(scenario, luck)
-        self.providers = Providers(scenario, self.world, luck)
+        self.steps_done, self.is_stepping = 0, False
+        self._snapshot_interval, self._is_open = scenario.snapshot_interval, scenario.is_open
+
+        casting = Casting(scenario, luck)
+        self._world = self.first_world = world = casting.first_world
+        self.log = Log(scenario.outcomes)
+        self.providers = Providers(scenario, world, luck)
         self.observers = {
-            index: Observers(scenario, index, self.world, luck)
+            index: Observers(scenario, index, world, self.providers, luck)
             for index, group in enumerate(scenario.agents)
             if group.estimator
         }
-        self.log = Log(scenario.outcomes)
-        self.steps_done, self.is_stepping = 0, False
-        self._snapshot_interval = scenario.snapshot_interval
-        self._create_agents(agent_classes or {})
+        anyone_asks = any(group.reputation for group in scenario.agents)
+        self._grapevine = Grapevine(scenario, world, self.observers, luck) if anyone_asks else None
+        self._turnover = Turnover(scenario, casting, luck, self.log)
+        self._dropped = np.empty(0, np.int32)
+        self.roster = Roster(self, agent_classes or {})
+        self.roster.update(world, joined=world.nodes, left=world.nodes[:0])
 
     def step(self) -> None:
         if self.is_stepping:
             raise RuntimeError("this model's last step was cut short. Make a new model.")
-        self.is_stepping = True
-        with self.log.whole_step():
-            self._play(self.steps_done + 1)
-            self.steps_done += 1
-        self.is_stepping = False
-        if self.steps_done == self.scenario.steps:
+        self.is_stepping, step = True, self.steps_done + 1
+        try:
+            self._play(step)
+        except BaseException:
+            self.log.forget(step)
+            raise
+        self.steps_done, self.is_stepping = step, False
+        if step == self.scenario.steps:
             self.running = False
 
     def _play(self, step: int) -> None:
         groups = self.observers.values()
-        self._step_agents()
+        self.roster.step_agents()
+        self._join_and_leave(step)
         self.providers.begin(step)
+        if self._grapevine:
+            self._grapevine.consult(step, self.log)
         if step % self._snapshot_interval == 0:
-            for group in groups:
-                group.snapshot(step, self.providers, self.log)
-        visits = self.log.interactions.extend(sum([group.choose() for group in groups]))
+            self._take_snapshots(step)
+        for group in groups:
+            group.choose()
+        if self.providers.have_capacities:
+            self._queue(step)
+        visits = self.log.interactions.extend(step, sum([len(group.taken) for group in groups]))
         row = 0
         for group in groups:
-            row = group.record(step, self.providers, visits, row, self.log)
+            row = group.record(step, visits, row, self.log)
         self.providers.serve(step, visits)
+        self._world.name_pairs(visits["pair"])
         for group in groups:
             group.learn(visits)
+        if self._is_open:
+            self._dropped = np.concatenate([group.disappointments() for group in groups])
+            self._world.name_pairs(self._dropped)
+
+    def _join_and_leave(self, step: int) -> None:
+        self._see_off_the_removed()
+        if self._is_open:
+            serials = self._world.renamed
+            rows = self._dropped if serials is None else positions(serials, self._dropped)
+            if change := self._turnover.step(self._world, step, rows[rows >= 0]):
+                self._follow(change, step)
+
+    def _see_off_the_removed(self) -> None:
+        if self.roster.removed:
+            step = self.steps_done + 1
+            self._follow(self._turnover.remove(self._world, step, self.roster.removed), step)
+
+    def _follow(self, change: Change, step: int) -> None:
+        self._world = world = change.world
+        self.providers.follow(world, change.sources)
+        for group in self.observers.values():
+            group.follow(world, change.sources, step)
+        if self._grapevine:
+            self._grapevine.follow(world, change.sources, step)
+        self.roster.update(world, change.joined, change.left)
+
+    def _take_snapshots(self, step: int) -> None:
+        for group in self.observers.values():
+            group.snapshot(step, self.log)
+        if self._grapevine:
+            self._grapevine.audit(step, self.providers, self.log)
+
+    def _queue(self, step: int) -> None:
+        wishes = [group.taken + group.pairs.start for group in self.observers.values()]
+        refused = self.providers.turned_away(step, np.concatenate(wishes))
+        parts = np.split(refused, np.cumsum([len(pairs) for pairs in wishes])[:-1])
+        for group, part in zip(self.observers.values(), parts, strict=True):
+            group.turn_away(part)
 
     def run(self, steps: int | None = None) -> "TrustModel":
         """Take this many more steps, or else go on while `running`: to the scenario's end."""
@@ -106,83 +161,47 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
         if hasattr(self, "_trust_scenario"):  # Until then it is Mesa, setting one of its own.
             raise AttributeError("a model keeps its scenario. Make a new model for another.")
 
-    @cached_property
-    def graph(self) -> "nx.Graph[Any]":
-        """The topology, frozen. Each node has its `agent` and its `group`."""
-        import networkx as nx
+    @property
+    def world(self) -> World:
+        if not self.is_stepping:
+            self._see_off_the_removed()
+        return self._world
 
-        graph = self.world.network.to_networkx()
-        for agent in self._principals.values():
-            graph.nodes[agent.node].update(agent=agent, group=agent.group)
-        return nx.freeze(graph)  # type: ignore[no-any-return]
+    @property
+    def graph(self) -> "nx.Graph[Any]":
+        """The topology as it is now, frozen. Each node has its `agent` and its `group`."""
+        return self.roster.graph(self.world)
 
     def agent_at(self, node: Hashable) -> Principal:
-        if node not in self._principals:
-            raise InputError(unknown("occupied node", node, list(self._principals)[:10_000]))
-        return self._principals[node]
+        return self.roster.at(node)
 
     def trust(self, observer: Principal | Hashable, provider: Principal | Hashable) -> Floats:
         """The distribution that an observer now expects of a provider. Give agents or nodes."""
         group, pair = self._find_pair(observer, provider)
-        trust: Floats = group.options.trust(np.array([pair - group.pairs.start], np.int32))[0]
+        trust: Floats = group.options.trust(pair - group.pairs.start)[0]
         return trust
 
     def history(self, observer: Principal | Hashable, provider: Principal | Hashable) -> list[int]:
         """The outcomes that an observer has had from a provider, oldest first."""
+        _, pair = self._find_pair(observer, provider)
+        self._world.name_pairs(pair)
         log = self.log.read().interactions
-        outcomes: list[int] = log["outcome"][
-            log["pair"] == self._find_pair(observer, provider)[1]
-        ].tolist()
+        outcomes: list[int] = log["outcome"][log["pair"] == pair].tolist()
         return outcomes
 
     def interactions(self) -> "pd.DataFrame":
         """A row for each interaction so far, with the prediction, the truth and the regret."""
-        return self._frame(self.log.read().interactions)
+        return self.table("interactions")
 
-    def declines(self) -> "pd.DataFrame":
-        """A row for each time that an observer chose not to interact."""
-        return self._frame(self.log.read().declines)
+    def table(self, name: str) -> "pd.DataFrame":
+        """Any table of the log: `declines`, `snapshots`, `turnover`, `links` and so on."""
+        return Labeller(self.first_world, self.scenario).frame(self.log.read(), name)
 
-    def snapshots(self) -> "pd.DataFrame":
-        """Sampled observers' trust in each of their providers, beside the truth."""
-        return self._frame(self.log.read().snapshots)
-
-    def pairs_of(self, row: int) -> Indices:
-        """The rows of `world.pairs` in which node number `row` is the observer."""
-        group = self.observers.get(int(self.world.group_of_node[row]))
-        return group.options_of(row) + group.pairs.start if group else np.empty(0, np.int32)
-
-    def _find_pair(self, *ends: Principal | Hashable) -> tuple[Observers, int]:
-        observer, provider = (
-            end if isinstance(end, Principal) else self.agent_at(end) for end in ends
-        )
-        pairs = self.pairs_of(observer._row)
-        for pair in pairs[self.world.pairs[pairs, 1] == provider._row]:
-            return self.observers[int(self.world.group_of_node[observer._row])], int(pair)
-        raise InputError(f"{observer} cannot use {provider}. Pick one of its .providers.")
-
-    def _frame(self, columns: Columns) -> "pd.DataFrame":
-        labeller = Labeller(self.world, [group.name for group in self.scenario.agents])
-        frame: pd.DataFrame = labeller.table(columns).to_pandas()
-        return frame
-
-    def _create_agents(self, by_name: Mapping[str, type[Principal]]) -> None:
-        names = [group.name for group in self.scenario.agents]
-        for name in by_name.keys() - names:
-            raise InputError(f"agent_classes: {unknown('group', name, names)}")
-        classes = [by_name.get(name, Principal) for name in names]
-        ids = self.world.network.ids
-        self._principals = {
-            ids[row]: classes[group](self, row)
-            for row, group in enumerate(self.world.group_of_node.tolist())
-            if group != NOBODY
-        }
-        for index, group in self.observers.items():
-            if classes[index].choose is not Principal.choose:
-                group.defer_to([self._principals[ids[row]] for row in group.options.observers])
-
-    def _step_agents(self) -> None:
-        """Step the agents whose class has a `step` of its own, principals or not."""
-        for kind, agents in list(self.agents_by_type.items()):
-            if kind.step not in (Principal.step, mesa.Agent.step):
-                agents.shuffle_do("step")
+    def _find_pair(self, *ends: Principal | Hashable) -> tuple[Observers, Indices]:
+        observer, provider = (e if isinstance(e, Principal) else self.agent_at(e) for e in ends)
+        world = self.world
+        pairs = world.pairs_of_observer(observer.serial)
+        pair = pairs[world.serials[world.pairs[pairs, 1]] == provider.serial]
+        if not len(pair):
+            raise InputError(f"{observer} cannot use {provider}. Pick one of its .providers.")
+        return self.observers[int(world.group_of_node[world.pairs[pair[0], 0]])], pair

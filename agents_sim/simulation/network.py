@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,11 +35,8 @@ class Network:
     ) -> "Network":
         """Drop self-loops, since nobody serves themselves, and merge parallel edges."""
         first, second = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
-        if not directed:
-            first, second = np.minimum(first, second), np.maximum(first, second)
-        return cls(
-            ids, _sorted_edges(edge_keys(first, second)[first != second]), directed, attributes
-        )
+        keys = (edge_keys if directed else undirected_keys)(first, second)
+        return cls(ids, _sorted_edges(keys[first != second]), directed, attributes)
 
     @classmethod
     def from_networkx(cls, graph: "nx.Graph[Any]") -> "Network":
@@ -70,18 +68,54 @@ class Network:
         first, second = self.edges.T
         return _sorted_edges(np.concatenate([edge_keys(first, second), edge_keys(second, first)]))
 
-    def labels(self) -> Array:
-        """The ids as a table column: whole numbers if they all are, or else text."""
+    def id_of(self, serial: int) -> Any:
+        """The serials past the last node are those of newcomers."""
+        return self.ids[serial] if serial < len(self) else self.labels(np.array([serial])).item()
+
+    def serial_of(self, node: Hashable) -> int:
+        """The inverse of `id_of`, which compares ids as text. -1 if there can be no such node."""
+        for serial in np.flatnonzero(self._labels.astype(str) == str(node)):
+            return int(serial)
+        first = self.id_of(len(self))
+        digits = str(node).removeprefix(first[:-1] if isinstance(first, str) else "")
+        later = int(digits) - (1 if isinstance(first, str) else first) if digits.isdecimal() else -1
+        return len(self) + later if later >= 0 else -1
+
+    def labels(self, serials: Array) -> Array:
+        """Ids as a table column. Newcomers take the next whole numbers, or else a numbered name."""
+        labels = self._labels.take(serials, mode="clip")
+        if serials.max(initial=0) >= len(self):
+            late = serials >= len(self)
+            numbers = (serials[late] - len(self) + 1).astype(self._labels.dtype)
+            as_text = self._labels.dtype == object
+            labels[late] = self._newcomers_follow + (numbers.astype(str) if as_text else numbers)
+        return labels
+
+    @cached_property
+    def _labels(self) -> Array:
         if isinstance(self.ids, range):
             return np.arange(len(self))
-        if all(isinstance(node, int | np.integer) and abs(node) < 2**63 for node in self.ids):
+        if all(isinstance(node, int | np.integer) and abs(node) < 2**62 for node in self.ids):
             return np.array(self.ids, np.int64)
         return np.array([str(node) for node in self.ids], object)
+
+    @cached_property
+    def _newcomers_follow(self) -> Any:
+        if self._labels.dtype != object:
+            return self._labels.max()
+        prefix = "new-"
+        while any(label.startswith(prefix) for label in self._labels):
+            prefix += "new-"
+        return prefix
 
 
 def edge_keys(sources: Array, targets: Array) -> Offsets:
     """One number for each edge, which sorts by source and then by target."""
     return sources.astype(np.int64) << 32 | targets
+
+
+def undirected_keys(first: Array, second: Array) -> Offsets:
+    return edge_keys(np.minimum(first, second), np.maximum(first, second))
 
 
 def _sorted_edges(keys: Offsets) -> Indices:

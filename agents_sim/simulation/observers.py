@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents_sim.arrays import Floats, Indices, Offsets
+from agents_sim.arrays import Array, Floats, Indices, Offsets
 from agents_sim.compiled import kernel
 from agents_sim.estimators import estimator
 from agents_sim.estimators.oracle import Oracle
@@ -14,89 +14,146 @@ from agents_sim.simulation.luck import Luck, Purpose
 from agents_sim.simulation.options import DECLINED, Options
 from agents_sim.simulation.policies import as_policy
 from agents_sim.simulation.providers import Providers
-from agents_sim.simulation.records import Columns, Log, World
+from agents_sim.simulation.records import Columns, Log, empty, layouts
+from agents_sim.simulation.reputation import as_scheme
+from agents_sim.simulation.reputation.experience import Experience, Informed
 from agents_sim.simulation.scenario import Scenario
+from agents_sim.simulation.world import World
 
 if TYPE_CHECKING:
     from agents_sim.simulation.agents import Principal
 
 # In a dense network, fewer observers are followed, so that snapshots stay small beside the log.
 _MOST_PAIRS_FOR_EACH_FOLLOWED = 50
+_REFUSED = DECLINED - 1  # A pick that was turned away is this less the option.
+_NO_DECLINES = empty(layouts(outcomes=2)["declines"])
 
 
 class Observers:
-    def __init__(self, scenario: Scenario, index: int, world: World, luck: Luck) -> None:
+    def __init__(
+        self, scenario: Scenario, index: int, world: World, providers: Providers, luck: Luck
+    ) -> None:
         group = scenario.agents[index]
-        first, stop = np.searchsorted(world.group_of_node[world.pairs[:, 0]], [index, index + 1])
-        self.pairs = slice(int(first), int(stop))
-        """The group's rows of `World.pairs`, which are its options in order."""
-        arcs = world.pairs[self.pairs]
-        self.estimator = estimator(group.estimator, scenario.outcomes)
-        if isinstance(self.estimator, Oracle):
-            self.estimator.know(world.models, world.model_of_node[arcs[:, 1]])
-        self.options = Options(
-            arcs,
-            Tracker(self.estimator, arcs[:, 0], scenario.clock),
-            utilities=scenario.outcome_utilities,
-            decline_utility=scenario.decline_utility,
-            ids=world.network.ids,
-            luck=luck,
-            group=index,
-        )
+        self._scenario, self._index, self._providers, self._luck = scenario, index, providers, luck
+        self._utilities, self._switch_below = scenario.outcome_utilities, group.switch_below
         self._policy = as_policy(group.policy_in_use.build())
         self._declines = self._policy.declines
         self._choosers: list[Principal] = []
-        rng = luck.generator(Purpose.PANEL, index)
-        self._panel = _draw_panel(self.options.offsets, scenario.snapshots.observers, rng)
+
+        self.estimator = estimator(group.estimator, len(self._utilities))
+        owners, _ = self._enter(world)
+        anyone_asks = any(other.reputation for other in scenario.agents)
+        self.tracker = (Experience if anyone_asks else Tracker)(
+            self.estimator, owners, scenario.clock
+        )
+        self.informed = None
+        if group.reputation and isinstance(self.tracker, Experience):
+            context = {
+                "prior": float(getattr(self.estimator, "prior", 1)),
+                "named_groups": scenario.named(group.reputation.options.get("pretrusted")),
+                "best_guess": providers.best_guess,
+            }
+            scheme = as_scheme(group.reputation.in_context(context).build())
+            self.informed = Informed(self.tracker, scheme)
+        self._lay_out_options(step=1)
+
+    def follow(self, world: World, sources: Indices, step: int) -> None:
+        """Take on a changed world, given the old row of each pair."""
+        first = self.pairs.start
+        owners, since = self._enter(world)
+        sources = np.maximum(sources[self.pairs] - first, -1)
+        # The oracle knows how long a provider's chain has been running. Others start from now.
+        began = since[sources < 0] if isinstance(self.estimator, Oracle) else step
+        self.tracker.rearrange(sources, owners, began)
+        self._lay_out_options(step)
 
     def defer_to(self, agents: Sequence["Principal"]) -> None:
         """Let these agents, one for each observer, override the policy's choice."""
         self._choosers = list(agents)
         self._declines |= any(agent.declines for agent in agents)
 
-    def options_of(self, node: int) -> Indices:
-        row = np.searchsorted(self.options.observers, np.int32(node))
-        if node not in self.options.observers[row : row + 1]:
-            return np.empty(0, np.int32)
-        return np.arange(*self.options.offsets[row : row + 2], dtype=np.int32)
+    def snapshot(self, step: int, log: Log) -> None:
+        pairs, options = self._panel + self.pairs.start, self.options
+        trust = options.trust(self._panel)
+        score = options.values()[self._panel] if self.informed else trust @ self._utilities
+        truth = self._providers.truth(pairs)
+        self._world.name_pairs(pairs)
+        log.snapshots.append(
+            step, {"pair": pairs, "predicted": trust, "truth": truth, "score": score}
+        )
 
-    def snapshot(self, step: int, providers: Providers, log: Log) -> None:
-        rows = log.snapshots.extend(len(self._panel))
-        rows["step"][:], rows["pair"][:] = step, self._panel + self.pairs.start
-        rows["predicted"][:] = self.options.trust(self._panel)
-        rows["truth"][:] = providers.truth(rows["pair"])
-
-    def choose(self) -> int:
-        """Return how many will interact."""
+    def choose(self) -> None:
         self._picks = self._policy.pick(self.options)
         if self._choosers:
             self._let_agents_choose()
-        declined = np.count_nonzero(self._picks == DECLINED) if self._declines else 0
-        self._visitors = len(self._picks) - int(declined)
-        return self._visitors
+        self.taken = self._picks[self._picks >= 0] if self._declines else self._picks
+        """The options that will be served."""
 
-    def record(self, step: int, providers: Providers, visits: Columns, at: int, log: Log) -> int:
+    def turn_away(self, refused: Array) -> None:
+        """`refused` has an entry for each option taken."""
+        rows = np.flatnonzero(self._picks >= 0)[refused]
+        self._picks[rows], self.taken = _REFUSED - self._picks[rows], self.taken[~refused]
+
+    def record(self, step: int, visits: Columns, at: int, log: Log) -> int:
         """Log each choice and its regret, the visits from row `at` on. Return the next free row."""
-        self._rows = slice(at, at + self._visitors)
-        declines = log.declines.extend(len(self._picks) - self._visitors)
+        self._rows = slice(at, at + len(self.taken))
+        staying_home = len(self._picks) - len(self.taken)
+        declines = log.declines.extend(step, staying_home) if staying_home else _NO_DECLINES
         _appraise(
             self.options.offsets,
-            providers.chain_of_pair[self.pairs],
-            providers.worth,
-            self.options.decline_utility if self._declines else -np.inf,
+            self._chains,
+            self._providers.worth,
+            self.options.decline_utility,
+            self._declines,
             self._picks,
             self.pairs.start,
-            step,
             at,
-            (visits["step"], visits["pair"], visits["best_utility"], visits["regret"]),
-            (declines["step"], declines["pair"], declines["best_utility"], declines["regret"]),
+            visits["pair"],
+            visits["best_utility"],
+            visits["regret"],
+            *declines.values(),
         )
-        return at + self._visitors
+        self._world.name_pairs(declines["pair"])
+        return self._rows.stop
 
     def learn(self, visits: Columns) -> None:
-        taken = self._picks[self._picks != DECLINED] if self._declines else self._picks
-        outcomes, steps = visits["outcome"][self._rows], visits["step"][self._rows]
-        visits["predicted"][self._rows] = self.options.learn(taken, outcomes, steps)
+        self.options.learn(
+            self.taken, visits["outcome"][self._rows], visits["predicted"][self._rows]
+        )
+
+    def disappointments(self) -> Indices:
+        """The pairs that have just met, and whose observers want another partner."""
+        if self._switch_below is None:
+            return np.empty(0, np.int32)
+        values = self.options.trust(self.taken) @ self._utilities
+        return self.taken[values < self._switch_below] + self.pairs.start
+
+    def _enter(self, world: World) -> tuple[Indices, Indices]:
+        self._world, self.pairs = world, world.pairs_of(self._index)
+        """The group's rows of `World.pairs`, which are its options in order."""
+        self._chains = self._providers.chain_of_pair[self.pairs]
+        described = world.describe(self.pairs)
+        if isinstance(self.estimator, Oracle):
+            self.estimator.know(world.models, described["model"])
+        return described["observer_serial"], described["since"]
+
+    def _lay_out_options(self, step: int) -> None:
+        self.options = options = Options(
+            self._world,
+            self._index,
+            self.informed or self.tracker,
+            self._utilities,
+            self._scenario.decline_utility,
+            self._luck,
+            step,
+        )
+        # The panel is all the options of the observers who drew the lowest lots.
+        most, degrees = self._scenario.snapshots.observers, np.diff(options.offsets)
+        crowding = max(len(options) / max(len(degrees), 1) / _MOST_PAIRS_FOR_EACH_FOLLOWED, 1)
+        lots = self._luck.uniforms(Purpose.PANEL, 0, options.serials)
+        followed = np.zeros(len(degrees), np.bool_)
+        followed[np.argsort(lots)[: max(int(most / crowding), min(most, 10))]] = True
+        self._panel = np.flatnonzero(np.repeat(followed, degrees)).astype(np.int32)
 
     def _let_agents_choose(self) -> None:
         for row, (agent, menu) in enumerate(zip(self._choosers, self.options.menus(), strict=True)):
@@ -108,41 +165,36 @@ class Observers:
             )
 
 
-def _draw_panel(offsets: Offsets, most: int, rng: np.random.Generator) -> Indices:
-    """All the options of a random sample of observers."""
-    degrees = np.diff(offsets)
-    crowding = max(degrees.sum() / max(len(degrees), 1) / _MOST_PAIRS_FOR_EACH_FOLLOWED, 1)
-    followed = rng.permutation(len(degrees)) < max(most / crowding, min(most, 10))
-    return np.flatnonzero(np.repeat(followed, degrees)).astype(np.int32)
-
-
-_Choices = tuple[Indices, Indices, Floats, Floats]  # Step, pair, best utility and regret.
-
-
 @kernel
 def _appraise(
     offsets: Offsets,
     chains: Indices,
     worth: Floats,
-    declining: float,
+    decline_utility: float,
+    may_decline: bool,
     picks: Indices,
     first_pair: int,
-    step: int,
     visit: int,
-    visits: _Choices,
-    declines: _Choices,
+    visit_pairs: Indices,
+    visit_bests: Floats,
+    visit_regrets: Floats,
+    pairs: Indices,
+    refused: Array,
+    bests: Floats,
+    regrets: Floats,
 ) -> None:
     decline = 0
     for row, pick in enumerate(picks):
-        best = declining
+        best = decline_utility if may_decline or pick < 0 else -np.inf
         for option in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             value = worth[np.uint32(chains[option])]
             best = value if value > best else best
-        if pick == DECLINED:
-            declines[0][decline], declines[1][decline] = step, first_pair + offsets[row]
-            declines[2][decline], declines[3][decline] = best, best - declining
-            decline += 1
-        else:
-            visits[0][visit], visits[1][visit] = step, first_pair + pick
-            visits[2][visit], visits[3][visit] = best, best - worth[chains[pick]]
+        if pick >= 0:
+            visit_pairs[visit], visit_bests[visit] = first_pair + pick, best
+            visit_regrets[visit] = best - worth[chains[pick]]
             visit += 1
+        else:
+            refused[decline] = pick != DECLINED
+            pairs[decline] = first_pair + (offsets[row] if pick == DECLINED else _REFUSED - pick)
+            bests[decline], regrets[decline] = best, best - decline_utility
+            decline += 1

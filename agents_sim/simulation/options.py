@@ -1,6 +1,6 @@
 """What a policy may know: each observer's providers, and its trust in them."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from agents_sim.compiled import Width, kernel, width
 from agents_sim.errors import InputError
 from agents_sim.estimators.tracker import Tracker
 from agents_sim.simulation.luck import Luck, Purpose
+from agents_sim.simulation.reputation.experience import Informed
+from agents_sim.simulation.world import World
 
 DECLINED = -1
 
@@ -33,37 +35,40 @@ class Options:
 
     def __init__(
         self,
-        arcs: Indices,
-        tracker: Tracker,
-        *,
+        world: World,
+        group: int,
+        beliefs: Tracker | Informed,
         utilities: Floats,
         decline_utility: float,
-        ids: Sequence[Hashable],
         luck: Luck,
-        group: int,
+        step: int,
     ) -> None:
-        starts = np.flatnonzero(np.diff(arcs[:, 0], prepend=-1))
-        self.offsets: Offsets = np.append(starts, len(arcs))
-        self.observers: Indices = arcs[starts, 0]
-        self.providers: Indices = np.ascontiguousarray(arcs[:, 1])
+        observers, self.providers = np.ascontiguousarray(world.pairs[world.pairs_of(group)].T)
+        starts = np.flatnonzero(np.diff(observers, prepend=-1))
+        self.offsets: Offsets = np.append(starts, len(observers))
+        self.serials: Indices = world.serials[observers[starts]]
+        """Those of the observers, which key their luck."""
         self.utilities, self.decline_utility = utilities, decline_utility
-        self.step = 1
+        self.step = step
         """The step for which choices are made next."""
-        self._tracker, self._ids, self._luck, self._group = tracker, ids, luck, group
-        self._all = np.arange(len(arcs), dtype=np.int32)
+        self._beliefs, self._world, self._luck, self._group = beliefs, world, luck, group
+        self._all = np.arange(len(observers), dtype=np.int32)
+        self._steps = np.empty(len(starts), np.int32)
         self._values: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.providers)
 
     def trust(self, options: Indices | None = None) -> Floats:
-        return self._tracker.forecast(self._all if options is None else options, self.step)
+        return self._beliefs.forecast(self._all if options is None else options, self.step)
 
     def evidence(self) -> Floats:
-        return self._tracker.evidence(self._all, self.step)
+        return self._beliefs.evidence(self._all, self.step)
 
     def values(self) -> Floats:
-        """The expected utility of each option."""
+        """The expected utility of each option, or its score under a scheme that only ranks."""
+        if isinstance(self._beliefs, Informed):
+            return self._beliefs.values(self.utilities, self.step)
         if self._values is None:
             self._values = np.empty(len(self))
             self._revalue(self._all, self._values)
@@ -77,25 +82,22 @@ class Options:
     def generator(self) -> np.random.Generator:
         return self._luck.generator(Purpose.CHOICE, self._group, self.step)
 
-    def learn(self, options: Indices, outcomes: Outcomes, steps: Indices) -> Floats:
-        """End the step with its outcomes, and return the prediction made before each."""
-        predictions = self._tracker.observe(options, outcomes, steps)
+    def learn(self, options: Indices, outcomes: Outcomes, predictions: Floats) -> None:
+        """End the step with its outcomes, and write down the prediction made before each."""
+        steps = self._steps[: len(options)]
+        steps.fill(self.step)
+        predictions[:] = self._beliefs.observe(options, outcomes, steps)
         self.step += 1
-        if self._tracker.ages:
+        if self._beliefs.ages:
             self._values = None
         elif self._values is not None:
             self._revalue(options, self._values)
-        return predictions
 
-    def menus(self, first: int = 0, stop: int | None = None) -> Iterator[list[Option]]:
-        """The options of each observer in a range, for plain Python to choose from."""
-        bounds = self.offsets[first : None if stop is None else stop + 1].tolist()
-        options = self._all[bounds[0] : bounds[-1]]
-        trust = self.trust(options)
-        providers = [self._ids[node] for node in self.providers[options].tolist()]
-        columns = providers, trust.tolist(), (trust @ self.utilities).tolist(), options.tolist()
-        flat = list(map(Option, *columns))
-        return (flat[start - bounds[0] : end - bounds[0]] for start, end in pairwise(bounds))
+    def menus(self) -> Iterator[list[Option]]:
+        """The options of each observer, for plain Python to choose from."""
+        columns = self.trust().tolist(), self.values().tolist(), range(len(self))
+        flat = list(map(Option, self._world.ids(self.providers), *columns))
+        return (flat[first:stop] for first, stop in pairwise(self.offsets.tolist()))
 
     def index_of(self, choice: object, observer: int, chooser: str, declines: bool) -> int:
         """Check what a user's `choose` returned."""

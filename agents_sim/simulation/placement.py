@@ -10,7 +10,7 @@ from agents_sim.errors import InputError, unknown
 from agents_sim.simulation.network import Network
 
 if TYPE_CHECKING:
-    from agents_sim.simulation.scenario import Group
+    from agents_sim.simulation.groups import Group
 
 NOBODY = -1
 
@@ -33,20 +33,16 @@ def place(groups: Sequence["Group"], network: Network, rng: np.random.Generator)
 
 
 def _turn(group: "Group") -> int:
-    return (
-        0
-        if isinstance(group.place, list)
-        else 1
-        if group.names_nodes
-        else 2 + (group.place == "random")
-    )
+    if group.names_nodes:
+        return 0 if isinstance(group.place, list) else 1
+    return 3 if group.place == "random" else 2
 
 
 def _sizes(groups: Sequence["Group"], candidates: list[Array], nodes: int) -> list[int]:
     """Shares divide the nodes that other groups leave, by the method of largest remainders."""
     counts = np.array(
         [
-            0 if group.share is not None else len(named) if group.count is None else group.count
+            len(named) if group.count is None and group.share is None else group.count_at_start or 0
             for group, named in zip(groups, candidates, strict=True)
         ]
     )

@@ -22,6 +22,8 @@ class Policy(ABC):
     """Chooses for all of a group's observers at once."""
 
     needs_evidence: ClassVar[bool] = False
+    needs_probabilities: ClassVar[bool] = True
+    """If not, a ranking will do."""
     declines: bool = False
 
     @abstractmethod
@@ -34,23 +36,28 @@ class EpsilonGreedy(Policy):
     """A provider at random with probability `epsilon`, and otherwise the most trusted."""
 
     epsilon: Probability = 0.1
+    needs_probabilities = False
 
     def pick(self, options: Options) -> Indices:
-        return _best(options, options.values(), self.epsilon)
+        return best_of(options, options.values(), self.epsilon)
 
 
 class Greedy(Policy):
     """The provider with the highest expected utility. Ties are broken at random."""
 
+    needs_probabilities = False
+
     def pick(self, options: Options) -> Indices:
-        return _best(options, options.values())
+        return best_of(options, options.values())
 
 
 class Random(Policy):
     """Any provider, whatever the trust."""
 
+    needs_probabilities = False
+
     def pick(self, options: Options) -> Indices:
-        return _best(options, np.empty(0), epsilon=1.0)
+        return best_of(options, np.empty(0), epsilon=1.0)
 
 
 @dataclass
@@ -66,7 +73,7 @@ class Threshold(Policy):
 
     def pick(self, options: Options) -> Indices:
         minimum = options.decline_utility if self.minimum is None else self.minimum
-        return _best(options, options.values(), self.epsilon, minimum)
+        return best_of(options, options.values(), self.epsilon, minimum)
 
 
 @dataclass
@@ -76,11 +83,11 @@ class Softmax(Policy):
     temperature: Positive = 0.1
 
     def pick(self, options: Options) -> Indices:
-        picks = np.empty(len(options.observers), np.int32)
+        picks = np.empty(len(options.serials), np.int32)
         weights = np.empty(len(options))
         _below_best(options.offsets, options.values(), weights)
         np.exp(np.maximum(weights / self.temperature, -700), out=weights)
-        _draw_by_weight(options.offsets, weights, options.observers, *options.luck, picks)
+        _draw_by_weight(options.offsets, weights, options.serials, *options.luck, picks)
         return picks
 
 
@@ -96,7 +103,7 @@ class UCB(Policy):
         spread = np.maximum(options.trust() @ options.utilities**2 - values**2, 0)
         variance = spread / (options.evidence() + 1)
         scale = self.exploration * math.sqrt(2 * math.log(options.step))
-        return _best(options, values + scale * np.sqrt(variance))
+        return best_of(options, values + scale * np.sqrt(variance))
 
 
 class Thompson(Policy):
@@ -109,11 +116,13 @@ class Thompson(Policy):
         gammas = options.generator().standard_gamma(shapes)
         # The trust itself stands in where a tiny prior makes every draw underflow.
         gammas += shapes * 1e-290
-        return _best(options, gammas @ options.utilities / (gammas @ np.ones(shapes.shape[1])))
+        return best_of(options, gammas @ options.utilities / (gammas @ np.ones(shapes.shape[1])))
 
 
 class Plain(Policy):
     """Adapts a user's class that defines `choose(options, rng)` for one observer."""
+
+    needs_probabilities = False
 
     def __init__(self, plug_in: Any) -> None:
         self._plug_in = plug_in
@@ -148,12 +157,12 @@ def as_policy(built: object) -> Policy:
     return built if isinstance(built, Policy) else Plain(built)
 
 
-def _best(
+def best_of(
     options: Options, scores: Floats, epsilon: float = 0.0, minimum: float = -math.inf
 ) -> Indices:
-    picks = np.empty(len(options.observers), np.int32)
+    picks = np.empty(len(options.serials), np.int32)
     limits = float(epsilon), float(minimum)
-    _pick_best(options.offsets, scores, *limits, options.observers, *options.luck, picks)
+    _pick_best(options.offsets, scores, *limits, options.serials, *options.luck, picks)
     return picks
 
 

@@ -1,122 +1,137 @@
 """What a simulation leaves behind, which is all that offline analysis needs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from agents_sim.arrays import Array, Floats, Indices
-from agents_sim.simulation.network import Network
+from agents_sim.arrays import Array
 
 Columns: TypeAlias = dict[str, Array]
+Layout: TypeAlias = dict[str, np.dtype[np.generic]]
 
-NO_MODEL = -1
 _MOST_SPARE_BYTES = 1 << 27
-
-
-@dataclass(frozen=True)
-class World:
-    """The facts of one replicate that do not change from step to step."""
-
-    network: Network
-    group_of_node: Indices
-    pairs: Indices
-    """A row (observer, provider) for each pair that can meet. Records refer to these rows."""
-    models: Floats
-    """A stack of packed HMMs."""
-    model_of_node: Indices
+_MOST_STEPS_IN_A_PART = 2000
 
 
 class Records(NamedTuple):
-    """The log of some consecutive steps. Each table is in order of `step`."""
+    """The log of some consecutive steps. Each table is in order of its column `step`."""
 
     interactions: Columns
     declines: Columns
+    """Observers who chose not to interact, under their first pair, or who were turned away."""
     snapshots: Columns
+    turnover: Columns
+    links: Columns
+    """Pairs that began or ended."""
+    consultations: Columns
+    audits: Columns
+    """What one group of `liars` cost an observing group, and how well it was told apart."""
 
 
-def layouts(outcomes: int) -> list[dict[str, np.dtype[np.generic]]]:
-    """The columns of each table in `Records`. A decline names its observer's first pair."""
-    when = {"step": "i4", "pair": "i4"}
+def layouts(outcomes: int) -> dict[str, Layout]:
+    """The columns of each table in `Records`, but for `step`."""
+
+    def whole(*names: str) -> dict[str, str]:
+        return dict.fromkeys(names, "i4")
+
     trust = {"predicted": f"({outcomes},)f8", "truth": f"({outcomes},)f8"}
     choice = {"best_utility": "f8", "regret": "f8"}
-    tables = when | {"outcome": "i2", "state": "i2"} | trust | choice, when | choice, when | trust
-    return [{name: np.dtype(kind) for name, kind in table.items()} for table in tables]
+    ends = whole("observer_serial", "provider_serial", "group_index", "provider_group_index")
+    tables = (
+        whole("pair") | {"outcome": "i2", "state": "i2"} | trust | choice,
+        whole("pair") | {"refused": "?"} | choice,
+        whole("pair") | trust | {"score": "f8"},
+        whole("node_serial", "group_index") | {"present": "?"},
+        whole("pair") | ends | whole("model", "since") | {"present": "?"},
+        whole("group_index") | {"opinions": "i8"},
+        whole("group_index", "liars_index") | {"harm": "f8", "detection": "f8"},
+    )
+    return {
+        name: {column: np.dtype(kind) for column, kind in table.items()}
+        for name, table in zip(Records._fields, tables, strict=True)
+    }
+
+
+def empty(layout: Layout, rows: int = 0) -> Columns:
+    return {name: np.empty(rows, kind) for name, kind in layout.items()}
 
 
 class Table:
     """Columns that grow at the end. Kernels write straight into the rows that `extend` returns."""
 
-    def __init__(self, layout: dict[str, np.dtype[np.generic]]) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._most_spare = _MOST_SPARE_BYTES // sum(kind.itemsize for kind in layout.values())
         self._full: list[Columns] = []
-        self._block = self._allocate(0)
-        self._used = self._room = self._ever = 0
+        self._block = empty(layout)
+        self._steps: list[tuple[int, int]] = []  # The open block's steps, with their rows.
+        self._used = self._room = self._last_part = 0
+        self.rows = self.steps = 0
+        """Since the last `clear`."""
 
-    def extend(self, rows: int) -> Columns:
+    def extend(self, step: int, rows: int) -> Columns:
         if self._used + rows > self._room:
             self._close_block()
             # Large blocks get huge pages, which are several times cheaper to touch.
-            self._room = rows + min(max(self._ever, 64 * rows), self._most_spare)
-            self._block = self._allocate(self._room)
+            spare = max(self.rows, self._last_part - rows if self._last_part else 64 * rows)
+            self._room = rows + min(spare, self._most_spare)
+            self._block = empty(self._layout, self._room)
         part = slice(self._used, self._used + rows)
+        self._steps.append((step, rows))
         self._used += rows
-        self._ever += rows
+        self.rows += rows
+        self.steps += 1
         return {name: column[part] for name, column in self._block.items()}
+
+    def append(self, step: int, values: Mapping[str, Any]) -> None:
+        """Add as many rows as the first value has entries."""
+        for name, column in self.extend(step, np.size(next(iter(values.values())))).items():
+            column[:] = values[name]
 
     def read(self) -> Columns:
         """Everything since the last `clear`."""
         self._close_block()
         if len(self._full) != 1:
-            blocks = [self._allocate(0), *self._full]
-            self._full = [
-                {name: np.concatenate([b[name] for b in blocks]) for name in self._layout}
-            ]
+            blocks = [{"step": np.empty(0, np.int32)} | empty(self._layout), *self._full]
+            self._full = [{name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}]
         return self._full[0]
 
-    def __len__(self) -> int:
-        return self._ever
-
-    def truncate(self, rows: int) -> None:
-        """Forget all but the first `rows` that were ever added."""
+    def forget(self, step: int) -> None:
+        """Drop the rows from this step on."""
         columns = self.read()
-        kept = len(columns["step"]) - (self._ever - rows)
-        self._full, self._ever = [{name: column[:kept] for name, column in columns.items()}], rows
+        kept = np.searchsorted(columns["step"], np.int32(step))
+        self._full = [{name: column[:kept] for name, column in columns.items()}]
 
     def clear(self) -> None:
         self._close_block()
-        self._full = []
+        self._full, self._block, self._last_part = [], empty(self._layout), self.rows
+        self._room = self.rows = self.steps = 0
 
     def _close_block(self) -> None:
-        if self._used:
-            self._full.append({name: column[: self._used] for name, column in self._block.items()})
-            self._block = {name: column[self._used :] for name, column in self._block.items()}
-            self._room, self._used = self._room - self._used, 0
-
-    def _allocate(self, rows: int) -> Columns:
-        return {name: np.empty(rows, kind) for name, kind in self._layout.items()}
+        if self._steps:
+            steps = np.repeat(*np.array(self._steps, np.int32).T)
+            used = {name: column[: len(steps)] for name, column in self._block.items()}
+            self._full.append({"step": steps} | used)
+            self._block = {name: column[len(steps) :] for name, column in self._block.items()}
+            self._room, self._used, self._steps = self._room - len(steps), 0, []
 
 
 class Log:
     def __init__(self, outcomes: int) -> None:
-        self._tables = self.interactions, self.declines, self.snapshots = [
-            Table(layout) for layout in layouts(outcomes)
-        ]
+        self._tables = [Table(layout) for layout in layouts(outcomes).values()]
+        self.interactions, self.declines, self.snapshots = self._tables[:3]
+        self.turnover, self.links, self.consultations, self.audits = self._tables[3:]
         self._drained = False
 
-    @contextmanager
-    def whole_step(self) -> Iterator[None]:
-        """Keep nothing of a step that fails or is interrupted."""
-        sizes = [len(table) for table in self._tables]
-        try:
-            yield
-        except BaseException:
-            for table, size in zip(self._tables, sizes, strict=True):
-                table.truncate(size)
-            raise
+    def holds_a_part(self, rows: int) -> bool:
+        """Whether it is time to drain: at this many rows, or after many steps with few."""
+        held = self.interactions.rows + self.declines.rows + self.snapshots.rows + self.links.rows
+        return held >= rows or self.interactions.steps >= _MOST_STEPS_IN_A_PART
+
+    def forget(self, step: int) -> None:
+        for table in self._tables:
+            table.forget(step)
 
     def read(self) -> Records:
         if self._drained:

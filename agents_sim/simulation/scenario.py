@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib import resources
 from os import PathLike
 from pathlib import Path
@@ -12,27 +12,21 @@ import numpy as np
 import pydantic
 from pydantic import Field, PlainValidator
 
-from agents_sim.arrays import Floats
-from agents_sim.errors import InputError, describe, unknown
-from agents_sim.estimators import ESTIMATORS
+from agents_sim.arrays import Array, Floats
+from agents_sim.errors import InputError, describe, unknown, within
 from agents_sim.estimators.base import Clock
+from agents_sim.events.structure import EventStructure
 from agents_sim.simulation import consistency, keys
-from agents_sim.simulation.behaviours import BEHAVIOURS, outcomes_of
+from agents_sim.simulation.behaviours import outcomes_of
+from agents_sim.simulation.groups import Group, Name, Names, Section, Utility
 from agents_sim.simulation.network import Network
 from agents_sim.simulation.network_files import NetworkFile
-from agents_sim.simulation.policies import POLICIES
 from agents_sim.simulation.topologies import TOPOLOGIES
 from agents_sim.specs import Catalogue, Count, Probability, Spec, importing_from, normal_key
 from agents_sim.text_files import read_text
 
 MAX_SCENARIO_BYTES = 10_000_000
-Utility = Annotated[float, Field(ge=-1e12, le=1e12)]
 _NETWORK_FILES = Catalogue("network file", {"network": NetworkFile}, methods=())
-_PLACES = ("random", "highest-degree", "lowest-degree")
-
-
-def _spec_from(catalogue: Catalogue) -> PlainValidator:
-    return PlainValidator(lambda given: None if given is None else catalogue.spec(given))
 
 
 def _as_network(given: Any) -> Spec | NetworkFile | Network:
@@ -48,62 +42,7 @@ def _as_network(given: Any) -> Spec | NetworkFile | Network:
     return TOPOLOGIES.spec(given)
 
 
-def _as_place(given: Any) -> Any:
-    if isinstance(given, list | tuple | range | set):
-        return list(given)
-    if isinstance(given, Mapping):
-        return dict(given)
-    if (name := normal_key(given).replace("_", "-")) not in _PLACES:
-        raise InputError(
-            f"{unknown('place', given, _PLACES)} A list of nodes, or a table of node attributes, "
-            "will also do."
-        )
-    return name
-
-
-class _Section(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _know_each_key(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        for key in given:
-            if normal_key(key) not in cls.model_fields:
-                raise InputError(unknown("key", key, cls.model_fields))
-        section = {normal_key(key): value for key, value in given.items()}
-        if len(section) < len(given):
-            raise InputError("gives one key twice, in different spellings. Keep one.")
-        return section
-
-
-class Group(_Section):
-    """Like principals. With a `behaviour` they serve, and with an `estimator` they observe."""
-
-    name: Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
-    count: Annotated[int, Field(ge=0)] | None = None
-    share: Probability | None = None
-    place: Annotated[str | list[Any] | dict[str, Any], PlainValidator(_as_place)] = "random"
-    behaviour: Annotated[Spec | None, _spec_from(BEHAVIOURS)] = None
-    estimator: Annotated[Spec | None, _spec_from(ESTIMATORS)] = None
-    policy: Annotated[Spec | None, _spec_from(POLICIES)] = None
-
-    @property
-    def names_nodes(self) -> bool:
-        return not isinstance(self.place, str)
-
-    @property
-    def policy_in_use(self) -> Spec:
-        return self.policy or POLICIES.spec("epsilon-greedy")
-
-    @pydantic.model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        consistency.check_group(self)
-        return self
-
-
-class Snapshots(_Section):
+class Snapshots(Section):
     """How trust in all neighbours is sampled."""
 
     every: Count | None = None
@@ -112,7 +51,33 @@ class Snapshots(_Section):
     """The most that are followed in each group."""
 
 
-class Scenario(_Section):
+class Events(Section):
+    """The arguments of an `EventStructure`."""
+
+    conflicts: tuple[Names, ...]
+    causes: dict[Name, Names] = Field(default={})
+    utilities: dict[Name, Utility] = Field(default={})
+    _structure: EventStructure = pydantic.PrivateAttr()
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _take_a_structure(cls, given: Any) -> Any:
+        if isinstance(given, EventStructure):
+            return {name: getattr(given, name) for name in cls.model_fields}
+        return given
+
+    @pydantic.model_validator(mode="after")
+    def _has_few_enough_runs(self) -> Self:
+        self._structure = EventStructure(self.conflicts, self.causes, self.utilities)
+        _ = self._structure.runs
+        return self
+
+    @property
+    def structure(self) -> EventStructure:
+        return self._structure
+
+
+class Scenario(Section):
     """Immutable and checked. Make one with `load`, or from keywords that mirror the file."""
 
     title: str = ""
@@ -123,13 +88,23 @@ class Scenario(_Section):
     clock: Annotated[Clock, pydantic.BeforeValidator(normal_key)] = "step"
     utilities: tuple[Utility, ...] | None = None
     decline_utility: Utility = 0.0
-    snapshots: Snapshots = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    snapshots: Snapshots = Field(default={})  # type: ignore[assignment]
     network: Annotated[Spec | NetworkFile | Network, PlainValidator(_as_network)] = Field(
-        default="market", validate_default=True
-    )  # type: ignore[assignment]
+        default="market"  # type: ignore[assignment]
+    )
+    rewire: Probability = 0.0
+    events: Events | None = None
     agents: Annotated[tuple[Group, ...], Field(min_length=1, max_length=100)]
 
     _folder: Path = pydantic.PrivateAttr(default_factory=Path.cwd)
+
+    @pydantic.field_validator("agents")
+    @classmethod
+    def _know_the_events(
+        cls, groups: tuple[Group, ...], info: pydantic.ValidationInfo
+    ) -> tuple[Group, ...]:
+        events = info.data.get("events")
+        return tuple(g.in_context(events=events.structure) for g in groups) if events else groups
 
     def __init__(self, /, **document: Any) -> None:
         try:
@@ -144,10 +119,8 @@ class Scenario(_Section):
     ) -> "Scenario":
         """Read a scenario file, or the starter scenario, and set `values` by dotted key."""
         text = starter_text() if path is None else read_text(Path(path), MAX_SCENARIO_BYTES)
-        try:
+        with within(path or "starter scenario"):
             return cls.parse(text, Path(path or "starter").absolute().parent, values)
-        except InputError as error:
-            raise InputError(f"{path or 'starter scenario'}: {error}") from None
 
     @classmethod
     def parse(cls, text: str, folder: Path, values: Mapping[str, Any] | None = None) -> "Scenario":
@@ -175,12 +148,34 @@ class Scenario(_Section):
         return scenario
 
     @property
+    def structure(self) -> EventStructure | None:
+        return self.events.structure if self.events else None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its principals or its edges can change."""
+        return self.rewire > 0 or any(
+            g.joins or g.leaves or g.whitewash_every or g.arrives > 1 or g.switch_below is not None
+            for g in self.agents
+        )
+
+    def named(self, names: str | Collection[str] | None) -> Array:
+        """For each group, whether it is among these names. None stands for all."""
+        known = [group.name for group in self.agents]
+        names = known if names is None else [names] if isinstance(names, str) else names
+        for name in sorted({*names} - {*known}):
+            raise InputError(unknown("group", name, known))
+        return np.array([name in names for name in known])
+
+    @property
     def outcomes(self) -> int:
         return outcomes_of(next(g.behaviour for g in self.agents if g.behaviour).build())
 
     @property
     def outcome_utilities(self) -> Floats:
-        """`utilities`, which by default run evenly from 0 to 1."""
+        """`utilities` or those of the protocol's runs. By default they run evenly from 0 to 1."""
+        if events := self.structure:
+            return np.array([events.utility(run) for run in events.runs])
         return np.array(self.utilities or np.linspace(0, 1, self.outcomes))
 
     @property

@@ -11,7 +11,7 @@ from pydantic import Field
 from agents_sim.arrays import Floats, Indices, Offsets
 from agents_sim.compiled import kernel
 from agents_sim.errors import InputError
-from agents_sim.simulation.network import Network, edge_keys
+from agents_sim.simulation.network import Network, undirected_keys
 from agents_sim.specs import Catalogue, Count, Probability
 
 Even = Annotated[int, Field(ge=2, multiple_of=2)]
@@ -98,9 +98,9 @@ class WattsStrogatz(Ring):
         for _ in range(20):  # In a nearly complete graph an edge may find no room, and stays.
             if not len(moving):
                 break
-            taken = np.sort(_undirected_keys(sources, targets))
+            taken = np.sort(undirected_keys(sources, targets))
             proposals = rng.integers(nodes, size=len(moving))
-            keys, first = np.unique(_undirected_keys(sources[moving], proposals), return_index=True)
+            keys, first = np.unique(undirected_keys(sources[moving], proposals), return_index=True)
             free = first[taken.take(np.searchsorted(taken, keys), mode="clip") != keys]
             free = free[proposals[free] != sources[moving[free]]]
             targets[moving[free]] = proposals[free]
@@ -189,10 +189,6 @@ TOPOLOGIES = Catalogue(
 def _ring(nodes: int, k: int) -> tuple[Offsets, Offsets]:
     reach, sources = np.divmod(np.arange(min(nodes * k // 2, math.comb(nodes, 2))), nodes)
     return sources, (sources + reach + 1) % nodes
-
-
-def _undirected_keys(first: Offsets, second: Offsets) -> Offsets:
-    return edge_keys(np.minimum(first, second), np.maximum(first, second))
 
 
 def _require_fewer(name: str, value: int, nodes: int) -> None:

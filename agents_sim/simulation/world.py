@@ -1,64 +1,89 @@
-"""Draws the world of one replicate: the network, who is where, and each provider's model."""
+"""Who is on the network at one moment, and who can use whom.
+
+Arrays refer to nodes and pairs by row. Rows shift when principals come and go, so each node and
+pair also has a serial number, which is never reused and is what the log records.
+"""
+
+from bisect import bisect_left
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from agents_sim.arrays import Array, Floats, Indices
-from agents_sim.errors import InputError
-from agents_sim.markov.packing import stack
-from agents_sim.simulation.behaviours import is_scripted, models_of
-from agents_sim.simulation.consistency import nodes_to_generate
-from agents_sim.simulation.luck import Luck, Purpose
 from agents_sim.simulation.network import Network
-from agents_sim.simulation.network_files import NetworkFile
-from agents_sim.simulation.placement import place
-from agents_sim.simulation.records import NO_MODEL, World
-from agents_sim.simulation.scenario import Scenario
-from agents_sim.simulation.topologies import Market
-from agents_sim.specs import Spec
+
+SCRIPTED, NO_MODEL = -1, -2
+NODE = np.dtype([("serial", "i4"), ("group", "i4"), ("born", "i4"), ("models", "i4", (2,))])
+"""`born` is its first step. `models` are its usual behaviour, and that towards its victims."""
 
 
-def draw_world(scenario: Scenario, luck: Luck) -> World:
-    source, topology = scenario.network, None
-    rng = luck.generator(Purpose.TOPOLOGY)
-    if isinstance(source, Spec):
-        topology = source.build()
-        network: Network = topology.generate(nodes_to_generate(scenario, source), rng)
-    else:
-        network = source.network if isinstance(source, NetworkFile) else source
-    group_of_node = place(scenario.agents, network, luck.generator(Purpose.PLACEMENT))
-    observes = _nodes_with(scenario, "estimator", group_of_node)
-    serves = _nodes_with(scenario, "behaviour", group_of_node)
-    if isinstance(topology, Market):
-        observers, providers = (
-            np.flatnonzero(role).astype(np.int32) for role in (observes, serves)
-        )
-        network = topology.link(len(network), observers, providers, rng)
+@dataclass(frozen=True)
+class World:
+    network: Network
+    """As it was at the start, when serials and rows were the same."""
+    models: Floats
+    """A stack of packed HMMs."""
+    nodes: Array
+    edges: Indices
+    pairs: Indices
+    """A row (observer, provider) for each pair that can meet, by group and then in order."""
+    victims: Array
+    """Whether each pair's observer is one of its provider's victims."""
+    renamed: Indices | None = None
+    """The serial of each pair, once that is no longer its row."""
 
-    arcs = network.arcs()
-    pairs = arcs[observes[arcs[:, 0]] & serves[arcs[:, 1]]]
-    if not len(pairs):
-        raise InputError(
-            "network: no observer has an edge to a provider, so nothing can happen. Add edges, or "
-            "change where the groups are placed."
-        )
-    by_group = np.argsort(group_of_node[pairs[:, 0]].astype(np.int16), kind="stable")
-    return World(
-        network, group_of_node, pairs[by_group], *_draw_models(scenario, group_of_node, luck)
-    )
+    @cached_property
+    def serials(self) -> Indices:
+        return np.ascontiguousarray(self.nodes["serial"])
 
+    @cached_property
+    def group_of_node(self) -> Indices:
+        return np.ascontiguousarray(self.nodes["group"])
 
-def _nodes_with(scenario: Scenario, part: str, group_of_node: Indices) -> Array:
-    has_part = [getattr(group, part) is not None for group in scenario.agents]
-    return np.array([*has_part, False])[group_of_node]  # NOBODY is the last.
+    def pairs_of(self, group: int) -> slice:
+        first, stop = np.searchsorted(self._group_of_pair, np.int16([group, group + 1])).tolist()
+        return slice(first, stop)
 
+    def pairs_of_observer(self, serial: int) -> Indices:
+        """Empty if it has left."""
+        row = int(np.searchsorted(self.serials, np.int32(serial)))
+        if serial not in self.serials[row : row + 1]:
+            return np.empty(0, np.int32)
+        group, observers = self.pairs_of(self.group_of_node[row]), self.pairs[:, 0]
+        first, stop = (bisect_left(observers, r, group.start, group.stop) for r in (row, row + 1))
+        return np.arange(first, stop, dtype=np.int32)
 
-def _draw_models(scenario: Scenario, group_of_node: Indices, luck: Luck) -> tuple[Floats, Indices]:
-    stacks: list[Floats] = []
-    model_of_node = np.full(len(group_of_node), NO_MODEL, np.int32)
-    for index, group in enumerate(scenario.agents):
-        if group.behaviour and not is_scripted(behaviour := group.behaviour.build()):
-            members = np.flatnonzero(group_of_node == index)
-            models = models_of(behaviour, len(members), luck.generator(Purpose.BEHAVIOUR, index))
-            model_of_node[members] = sum(map(len, stacks)) + np.arange(len(members)) % len(models)
-            stacks.append(models)
-    return stack(stacks, scenario.outcomes), model_of_node
+    def name_pairs(self, rows: Indices) -> None:
+        """Turn rows of `pairs` into serials, in place."""
+        if self.renamed is not None:
+            rows[:] = self.renamed[rows]
+
+    def describe(self, rows: Indices | slice = slice(None)) -> dict[str, Array]:
+        """What the log needs to know of these pairs."""
+        observers, providers = np.ascontiguousarray(self.pairs[rows].T)
+        pairs = np.arange(len(self.pairs), dtype=np.int32)[rows]
+        self.name_pairs(pairs)
+        return {
+            "pair": pairs,
+            "observer_serial": self.serials.take(observers),
+            "provider_serial": self.serials.take(providers),
+            "group_index": self.group_of_node.take(observers),
+            "provider_group_index": self.group_of_node.take(providers),
+            "model": self.nodes["models"].take(2 * providers + self.victims[rows]),
+            "since": self.nodes["born"].take(providers),
+        }
+
+    def ids(self, rows: Indices) -> list[Hashable]:
+        return [self.network.id_of(serial) for serial in self.serials[rows].tolist()]
+
+    def present_network(self) -> Network:
+        known = self.network.attributes
+        attributes = [known[serial] if serial < len(known) else {} for serial in self.serials]
+        ids = self.ids(np.arange(len(self.nodes), dtype=np.int32))
+        return Network(ids, self.edges, self.network.directed, attributes)
+
+    @cached_property
+    def _group_of_pair(self) -> Array:
+        return self.group_of_node.astype(np.int16).take(self.pairs[:, 0])

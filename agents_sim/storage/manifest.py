@@ -10,7 +10,9 @@ from pydantic import Field
 
 from agents_sim.errors import InputError
 from agents_sim.estimators.base import Clock
-from agents_sim.simulation.scenario import Scenario
+from agents_sim.events.structure import EventStructure
+from agents_sim.simulation.groups import Group
+from agents_sim.simulation.scenario import Events, Scenario
 from agents_sim.storage.files import replacing
 
 FORMAT_VERSION = 1
@@ -23,6 +25,22 @@ class GroupOutline(pydantic.BaseModel):
     behaviour: str | None
     estimator: str | None
     policy: str | None
+    reputation: str | None
+    reporting: str | None
+    opinion_cost: float
+
+    @classmethod
+    def of(cls, group: Group) -> "GroupOutline":
+        specs = {"behaviour": group.behaviour, "estimator": group.estimator}
+        specs["policy"] = group.policy_in_use if group.estimator else None
+        specs["reputation"] = group.reputation
+        specs["reporting"] = group.reporting_in_use if group.estimator else None
+        texts = {part: str(spec) if spec else None for part, spec in specs.items()}
+        return cls(name=group.name, opinion_cost=group.witnesses.cost, **texts)
+
+    @property
+    def lies(self) -> bool:
+        return self.reporting not in (None, "honest")
 
 
 class Outline(pydantic.BaseModel):
@@ -35,21 +53,22 @@ class Outline(pydantic.BaseModel):
     clock: Clock
     utilities: list[float]
     decline_utility: float
+    snapshot_interval: int
+    events: Events | None
     groups: list[GroupOutline]
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Outline":
-        groups = [
-            GroupOutline(
-                name=group.name,
-                behaviour=group.behaviour and str(group.behaviour),
-                estimator=group.estimator and str(group.estimator),
-                policy=group.estimator and str(group.policy_in_use),
-            )
-            for group in scenario.agents
-        ]
-        derived = {"groups": groups, "utilities": scenario.outcome_utilities.tolist()}
+        derived = {
+            "groups": [GroupOutline.of(group) for group in scenario.agents],
+            "utilities": scenario.outcome_utilities.tolist(),
+            "snapshot_interval": scenario.snapshot_interval,
+        }
         return cls.model_validate(dict(scenario) | derived)
+
+    @property
+    def structure(self) -> EventStructure | None:
+        return self.events.structure if self.events else None
 
     @property
     def names(self) -> list[str]:

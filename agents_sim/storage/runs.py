@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from agents_sim.simulation.records import Records, World
+from agents_sim.simulation.records import Records
+from agents_sim.simulation.world import World
 from agents_sim.storage import tables
 from agents_sim.storage.manifest import Manifest, Outline
 from agents_sim.storage.scenario_files import SCENARIO, resolved_text
 
 if TYPE_CHECKING:
     from agents_sim.simulation.model import TrustModel
+
+_ROWS_IN_PASSING = 50_000
 
 
 class Run(Protocol):
@@ -49,20 +52,33 @@ class StoredRun:
 class ModelRun:
     """A model's log as it stands now."""
 
+    finished = True
+
     def __init__(self, model: "TrustModel") -> None:
-        self.outline, self.seed, self.finished = (
-            Outline.of(model.scenario),
-            model.scenario.seed,
-            True,
-        )
+        self.outline, self.seed = Outline.of(model.scenario), model.scenario.seed
         self.steps_done = {model.replicate: model.steps_done} if model.steps_done else {}
-        self._scenario, self._world, self._records = model.scenario, model.world, model.log.read()
+        self._model, self._records = model, model.log.read()
 
     def world(self, replicate: int) -> World:
-        return self._world
+        return self._model.first_world
 
     def records(self, replicate: int) -> Iterator[Records]:
         yield self._records
 
     def scenario_text(self) -> str:
-        return resolved_text(self._scenario)
+        return resolved_text(self._model.scenario)
+
+
+class PassingRun(ModelRun):
+    """Plays a new model as its records are read, which can be done once, and keeps none."""
+
+    def __init__(self, model: "TrustModel") -> None:
+        super().__init__(model)
+        self.steps_done = {model.replicate: model.scenario.steps}
+
+    def records(self, replicate: int) -> Iterator[Records]:
+        model = self._model
+        while model.running:
+            model.step()
+            if not model.running or model.log.holds_a_part(_ROWS_IN_PASSING):
+                yield model.log.drain()

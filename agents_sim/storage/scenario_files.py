@@ -6,9 +6,10 @@ from typing import Any
 
 import tomli_w
 
+from agents_sim.simulation.groups import Group, Section
 from agents_sim.simulation.network import Network
 from agents_sim.simulation.network_files import NetworkFile
-from agents_sim.simulation.scenario import Group, Scenario
+from agents_sim.simulation.scenario import Scenario
 from agents_sim.specs import Spec, plain
 
 SCENARIO = "scenario.toml"
@@ -25,12 +26,12 @@ def resolved_text(scenario: Scenario, network_file: str | None = None) -> str:
         if isinstance(network, NetworkFile) and network.directed is not None:
             table["directed"] = network.directed
     document = dict(scenario) | {
-        "utilities": scenario.outcome_utilities.tolist(),
+        "utilities": None if scenario.events else scenario.outcome_utilities.tolist(),
         "snapshots": dict(scenario.snapshots) | {"every": scenario.snapshot_interval},
         "network": table,
         "agents": [_group_table(group) for group in scenario.agents],
     }
-    return tomli_w.dumps(document)
+    return tomli_w.dumps(_written(document))
 
 
 def write_scenario(scenario: Scenario, folder: Path) -> None:
@@ -51,14 +52,21 @@ def _network_name(network: Network | NetworkFile) -> str:
 
 
 def _group_table(group: Group) -> dict[str, Any]:
-    table = dict(group) | {"policy": group.estimator and group.policy_in_use}
+    table = dict(group) | {"witnesses": group.witnesses if group.estimator else None}
+    if group.estimator:
+        table |= {"policy": group.policy_in_use, "reporting": group.reporting_in_use}
     if isinstance(group.place, list):  # Nodes are matched as text, and may be tuples.
         table["place"] = [node if isinstance(node, int) else str(node) for node in group.place]
-    return {
-        key: value.table() if isinstance(value, Spec) else plain(value)
-        for key, value in table.items()
-        if value is not None
-    }
+    return _written(table)
+
+
+def _written(table: Section | dict[str, Any]) -> dict[str, Any]:
+    def value_of(part: Any) -> Any:
+        if isinstance(part, Section | dict):
+            return _written(part)
+        return part.table() if isinstance(part, Spec) else plain(part)
+
+    return {key: value_of(part) for key, part in dict(table).items() if part is not None}
 
 
 def _write_graphml(network: Network, path: Path) -> None:

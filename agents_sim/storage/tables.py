@@ -7,28 +7,35 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from agents_sim.arrays import Array
-from agents_sim.simulation.frames import Labeller
 from agents_sim.simulation.network import Network
-from agents_sim.simulation.records import Columns, Records, World, layouts
+from agents_sim.simulation.records import Columns, Layout, Records, empty, layouts
+from agents_sim.simulation.world import NODE, World
 from agents_sim.storage.files import replacing
 from agents_sim.storage.manifest import damaged
 
 TABLES = (*Records._fields, "nodes", "edges", "pairs", "behaviours")
+_REPETITIVE = ["replicate", "step", "group", "events", "provider_group", "liars"]
 
 
 def write_world(folder: Path, replicate: int, world: World) -> None:
-    network, (count, _, states) = world.network, world.models.shape
+    network, (count, rows, states) = world.network, world.models.shape
+    usual, towards_victims = world.nodes["models"].T
     tables = {
         "nodes": {
-            "node": network.labels(),
+            "node": network.labels(world.serials),
             "group": world.group_of_node,
-            "behaviour": world.model_of_node,
+            "model": usual,
+            "victims_model": towards_victims,
         },
         "edges": {"source": network.edges[:, 0], "target": network.edges[:, 1]},
-        "pairs": {"observer": world.pairs[:, 0], "provider": world.pairs[:, 1]},
+        "pairs": {
+            "observer": world.pairs[:, 0],
+            "provider": world.pairs[:, 1],
+            "victim": world.victims,
+        },
         "behaviours": {
             "packed": pa.FixedSizeListArray.from_arrays(world.models.ravel(), states),
-            "behaviour": np.arange(count).repeat(world.models.shape[1]),
+            "model": np.arange(count).repeat(rows),
         },
     }
     for name, columns in tables.items():
@@ -40,34 +47,35 @@ def read_world(folder: Path, replicate: int, outcomes: int) -> World:
     def read(name: str, *columns: str) -> pa.Table:
         return _read(folder / name / f"{replicate:06}.parquet", list(columns))
 
-    nodes, edges = read("nodes", "node", "group", "behaviour"), read("edges", "source", "target")
+    members = read("nodes", "node", "group", "model", "victims_model")
+    nodes = np.ones(len(members), NODE)
+    nodes["serial"], nodes["group"] = np.arange(len(nodes)), members["group"]
+    nodes["models"] = _side_by_side(members.select(["model", "victims_model"]))
+    edges, pairs = (
+        read("edges", "source", "target"),
+        read("pairs", "observer", "provider", "victim"),
+    )
+    directed = edges.schema.metadata[b"directed"] == b"True"
+    network = Network(members["node"].to_pylist(), _side_by_side(edges), directed)
     packed = read("behaviours", "packed")["packed"].combine_chunks()
     states = packed.type.list_size
-    directed = edges.schema.metadata[b"directed"] == b"True"
-    return World(
-        Network(nodes["node"].to_pylist(), _side_by_side(edges), directed),
-        np.array(nodes["group"]),
-        _side_by_side(read("pairs", "observer", "provider")),
-        np.array(packed.flatten()).reshape(-1, 1 + states + outcomes, states),
-        np.array(nodes["behaviour"]),
-    )
+    models = np.array(packed.flatten()).reshape(-1, 1 + states + outcomes, states)
+    ends = _side_by_side(pairs.select(["observer", "provider"]))
+    return World(network, models, nodes, network.edges, ends, np.array(pairs["victim"]))
 
 
-def write_records(
-    folder: Path, replicate: int, steps: range, records: Records, labeller: Labeller
-) -> None:
-    for name, columns in records._asdict().items():
+def write_part(folder: Path, replicate: int, steps: range, tables: dict[str, pa.Table]) -> None:
+    """Tables with no rows are left out, and the interactions say which are there."""
+    for name, table in tables.items():
         path = folder / name / f"{replicate:06}-{steps[0]:010}-{steps[-1]:010}.parquet"
-        _write(labeller.table(columns), replicate, path)
+        _write(table.replace_schema_metadata({"tables": " ".join(tables)}), replicate, path)
 
 
 def parts(folder: Path, replicate: int, steps_done: int) -> list[str]:
     """The names of the parts that hold a replicate's first steps, in order."""
     names: list[str] = []
-    step = 0
-    for path in sorted(
-        (folder / "interactions").glob(f"{replicate:06}-{'[0-9]' * 10}-{'[0-9]' * 10}.parquet")
-    ):
+    step, number = 0, "[0-9]" * 10
+    for path in sorted((folder / "interactions").glob(f"{replicate:06}-{number}-{number}.parquet")):
         _, first, last = map(int, path.stem.split("-"))
         if first == step + 1 and last <= steps_done:
             names.append(path.name)
@@ -78,11 +86,13 @@ def parts(folder: Path, replicate: int, steps_done: int) -> list[str]:
 
 
 def read_records(folder: Path, part: str, outcomes: int) -> Records:
-    def read(name: str, layout: dict[str, np.dtype[np.generic]]) -> Columns:
+    present = _read(folder / "interactions" / part, []).schema.metadata[b"tables"].decode().split()
+
+    def read(name: str, layout: Layout) -> Columns:
+        if name not in present:
+            return empty(layout)
         spread = {
-            column: [f"{column}_{outcome}" for outcome in range(outcomes)]
-            if kind.shape
-            else [column]
+            column: [f"{column}_{n}" for n in range(outcomes)] if kind.shape else [column]
             for column, kind in layout.items()
         }
         table = _read(folder / name / part, [flat for names in spread.values() for flat in names])
@@ -91,20 +101,19 @@ def read_records(folder: Path, part: str, outcomes: int) -> Records:
             for column, names in spread.items()
         }
 
-    return Records(*map(read, Records._fields, layouts(outcomes)))
+    step: Layout = {"step": np.dtype(np.int32)}
+    return Records(*(read(name, step | layout) for name, layout in layouts(outcomes).items()))
 
 
 def _write(table: pa.Table, replicate: int, path: Path) -> None:
-    table = table.add_column(
-        0, "replicate", pa.repeat(pa.scalar(replicate, pa.int32()), len(table))
-    )
+    numbers = pa.repeat(pa.scalar(replicate, pa.int32()), len(table))
     path.parent.mkdir(exist_ok=True)
     with replacing(path) as draft:
         pq.write_table(
-            table,
+            table.add_column(0, "replicate", numbers),
             draft,
             compression="snappy",
-            use_dictionary=["group"],
+            use_dictionary=_REPETITIVE,
             write_statistics=["replicate", "step"],
             write_page_checksum=True,
         )

@@ -16,7 +16,6 @@ from agents_sim.storage.scenario_files import write_scenario
 
 RESULTS = ("summary.csv", "replicates.csv", "report.html")
 _ROWS_IN_A_PART = 500_000
-_MOST_STEPS_IN_A_PART = 2000
 
 
 def check_free(folder: Path, *, overwrite: bool) -> None:
@@ -61,20 +60,20 @@ class _Stream:
 
     def __init__(self, model: TrustModel, folder: Path, manifest: Manifest) -> None:
         self._model, self._folder, self._manifest = model, folder, manifest
-        self._labeller = Labeller(model.world, manifest.outline.names)
+        self._labeller = Labeller(model.first_world, model.scenario)
         self._handed_over = 0
 
     def play(self, advance: Callable[[], object]) -> None:
         model = self._model
-        observers = sum(len(group.options.observers) for group in model.observers.values())
-        steps_in_a_part = min(max(_ROWS_IN_A_PART // observers, 1), _MOST_STEPS_IN_A_PART)
         with ThreadPoolExecutor(1) as thread:
-            writing = thread.submit(tables.write_world, self._folder, model.replicate, model.world)
+            writing = thread.submit(
+                tables.write_world, self._folder, model.replicate, model.first_world
+            )
             try:
                 while model.running:
                     model.step()
                     advance()
-                    if model.steps_done % steps_in_a_part == 0:
+                    if model.log.holds_a_part(_ROWS_IN_A_PART):
                         writing = self._hand_over(thread, writing)
             finally:
                 self._hand_over(thread, writing).result()
@@ -89,6 +88,6 @@ class _Stream:
 
     def _write(self, steps: range, records: Records) -> None:
         replicate = self._model.replicate
-        tables.write_records(self._folder, replicate, steps, records, self._labeller)
+        tables.write_part(self._folder, replicate, steps, self._labeller.tables(records))
         self._manifest.steps_done[replicate - 1 :] = [steps[-1]]
         self._manifest.write(self._folder)

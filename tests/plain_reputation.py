@@ -1,0 +1,91 @@
+"""Each reputation scheme for one observer, in plain Python. Counts are (successes, failures)."""
+
+import math
+from collections import defaultdict
+
+from scipy.special import betainc, betaincinv
+
+
+def mean(successes, failures):
+    return (successes + 1) / (successes + failures + 2)
+
+
+def mass(successes, failures, low, high):
+    a, b = successes + 1, failures + 1
+    return betainc(a, b, min(high, 1)) - betainc(a, b, max(low, 0))
+
+
+class Pooled:
+    def trust(self, own, opinions):
+        """`opinions` maps each witness to its counts."""
+        successes, failures = own
+        for good, bad in opinions.values():
+            successes += good
+            failures += bad
+        return mean(successes, failures)
+
+    def learn(self, opinions, success):
+        pass
+
+
+class Whitby(Pooled):
+    def trust(self, own, opinions, quantile=0.01):
+        ranges = {
+            witness: [betaincinv(good + 1, bad + 1, q) for q in (quantile, 1 - quantile)]
+            for witness, (good, bad) in opinions.items()
+        }
+        while True:
+            pooled = super().trust(own, opinions)
+            kept = {w: c for w, c in opinions.items() if ranges[w][0] <= pooled <= ranges[w][1]}
+            if len(kept) == len(opinions):
+                return pooled
+            opinions = kept
+
+
+class Travos(Pooled):
+    def __init__(self):
+        self.records = defaultdict(lambda: [0, 0])
+
+    def trust(self, own, opinions):
+        if mass(*own, mean(*own) - 0.2, mean(*own) + 0.2) >= 0.95:
+            return mean(*own)
+        return super().trust(own, {w: self.adjusted(w, c) for w, c in opinions.items()})
+
+    def accuracy(self, witness, counts):
+        place = self.bin(counts)
+        return mass(*self.records[witness, place], place / 5, (place + 1) / 5)
+
+    def adjusted(self, witness, counts):
+        share, centre = self.accuracy(witness, counts), mean(*counts)
+        deviation = math.sqrt(centre * (1 - centre) / (sum(counts) + 3))
+        centre = 0.5 + share * (centre - 0.5)
+        deviation = 12**-0.5 + share * (deviation - 12**-0.5)
+        total = centre * (1 - centre) / deviation**2 - 1
+        return max(centre * total - 1, 0), max((1 - centre) * total - 1, 0)
+
+    def learn(self, opinions, success):
+        for witness, counts in opinions.items():
+            self.records[witness, self.bin(counts)][0 if success else 1] += 1
+
+    @staticmethod
+    def bin(counts):
+        return math.ceil(round(mean(*counts) * 5, 9)) - 1
+
+
+def eigentrust(satisfaction, pretrust, damping=0.15):
+    """`satisfaction[i][j]` is successes less failures; `pretrust` has every node."""
+    rows = {}
+    for rater, scores in satisfaction.items():
+        total = sum(max(score, 0) for score in scores.values())
+        if total > 0:
+            rows[rater] = {rated: max(score, 0) / total for rated, score in scores.items()}
+    trust = pretrust
+    while True:
+        unplaced = sum(value for node, value in trust.items() if node not in rows)
+        following = {n: p * (damping + (1 - damping) * unplaced) for n, p in pretrust.items()}
+        for rater, row in rows.items():
+            for rated, share in row.items():
+                following[rated] += (1 - damping) * trust[rater] * share
+        if sum(abs(following[node] - trust[node]) for node in trust) < 1e-12:
+            return following
+        trust = following
