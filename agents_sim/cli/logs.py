@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from agents_sim.cli.estimation import Overwrite
 from agents_sim.cli.terminal import progress, say, show_table
 from agents_sim.errors import InputError
 
@@ -51,7 +52,6 @@ Step = Annotated[
     str | None, _reading("LENGTH", "A step of time, such as 1h. By default, each row is a step.")
 ]
 Missing = Annotated[str, _reading("error|skip|failure", "What a row with no outcome is.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
 
 _READING = ("outcome", "success", "grades", "principal", "time", "time_format", "step", "missing")
 _PRINCIPALS_SHOWN = 10
@@ -83,9 +83,10 @@ def replay(
     overwrite: Overwrite = False,
 ) -> None:
     """Score estimators on real logs, each outcome predicted from earlier ones only."""
-    from agents_sim.analysis.replay.league import FILES, Replay, named_specs
+    from agents_sim.analysis.estimation.question import named
+    from agents_sim.analysis.replay.league import DEFAULT_ESTIMATORS, FILES, Replay
 
-    specs = named_specs(estimators or None)
+    specs = named(estimators or DEFAULT_ESTIMATORS)
     if out:
         _check_free([out / name for name in FILES], logs, overwrite)
     log = _read(context, logs, aside=as_json)

@@ -62,9 +62,10 @@ def as_text(column: Column) -> Column:
 
 def distinct(column: Column) -> tuple[Indices, Column]:
     """Each row's place in the list of different texts, and that list, in order of appearance."""
-    if column.type != CODED:
-        column = piecewise(pc.dictionary_encode, as_text(column) if column.null_count else column)
-    chunks = column.unify_dictionaries().chunks
+    if column.type == CODED:
+        chunks = column.unify_dictionaries().chunks
+    else:
+        chunks = pc.dictionary_encode(as_text(column) if column.null_count else column).chunks
     tidy = pc.dictionary_encode(as_text(chunks[0].dictionary))
     codes = np.concatenate([chunk.indices for chunk in chunks])
     if len(tidy.dictionary) < len(tidy):

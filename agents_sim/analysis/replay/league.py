@@ -1,7 +1,7 @@
 """Estimators scored on a real log, each outcome predicted from earlier ones only."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from agents_sim.analysis import scores
+from agents_sim.analysis.estimation.question import named
 from agents_sim.analysis.formats import number
 from agents_sim.analysis.intervals import ratio_with_interval
 from agents_sim.analysis.replay.scoring import Playback, Watched, total_scores, units_of
 from agents_sim.arrays import Array, Offsets
-from agents_sim.errors import InputError
-from agents_sim.estimators import ESTIMATORS
 from agents_sim.specs import Spec
 from agents_sim.storage.files import write_csv
 from agents_sim.storage.logs import Logs, OutcomeLog, read_log
@@ -37,22 +36,8 @@ def replay(logs: Logs, estimators: object = None, **options: Any) -> "Replay":
 
     >>> replay("builds.csv", ["adaptive", "beta"], outcome="status", success="passed").league
     """
-    specs = named_specs(estimators)
+    specs = named(DEFAULT_ESTIMATORS if estimators is None else estimators)
     return Replay(read_log(logs, **options), specs)
-
-
-def named_specs(estimators: object) -> dict[str, Spec]:
-    """Check one estimator or many. Each goes by the name that the user wrote."""
-    given = DEFAULT_ESTIMATORS if estimators is None else estimators
-    many = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-    specs: dict[str, Spec] = {}
-    for each in given if many else [given]:  # type: ignore[attr-defined]
-        spec = ESTIMATORS.spec(each)
-        name = each.strip() if isinstance(each, str) else str(spec)
-        specs[f"{name} ({len(specs) + 1})" if name in specs else name] = spec
-    if not specs:
-        raise InputError("there is no estimator to score. Give one, or None for the usual ones.")
-    return specs
 
 
 class Replay:

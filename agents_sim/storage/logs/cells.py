@@ -60,7 +60,7 @@ def is_repetitive(sample: Sequence[object]) -> bool:
 
 def listed(texts: Iterable[str], most: int = 8) -> str:
     shown = list(islice(texts, most + 1))
-    return ", ".join(shown[:most]) + ", …" * (len(shown) > most)
+    return ", ".join(shown[:most]) + " and more" * (len(shown) > most)
 
 
 def name_key(name: object) -> str:
