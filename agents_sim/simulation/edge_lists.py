@@ -33,7 +33,7 @@ def parse_edge_list(content: bytes, directed: bool | None) -> Network:
         directed = bool(_DIRECTED.search(content[:2000]))
     table = TextTable(_without_remarks(content), may_be_one_column=False)
     header, after, ends = _find_columns(table)
-    cells = table.columns(ends, header, after)
+    cells = table.columns(ends, header, after, hints={})
     if not len(cells.columns[0]):
         return Network.of([], [], [])
     codes, names = distinct(joined(cells.columns))

@@ -93,9 +93,28 @@ class BlockReader:
         if self.content.startswith((b"#", b"%", b" "), span[0]) or any(map(has, oddities)):
             return None
         block = memoryview(self.content)[slice(*span)]
-        types = {str(column): kind for column, kind in self.types.items()}
+        for types in (self.types, self._text_types):
+            if (table := self._parsed(block, types)) is not None:
+                break
+        else:
+            return None
+        if has(b'"') and len(table) != self.content.count(b"\n", span[0], span[1] - 1) + 1:
+            return None
+        # One column with no empty cell, and without its name, rules out empty rows and headers.
+        if any(kind not in (CODED, pa.string()) for kind in types.values()):
+            return table
+        for column in sorted(types, key=lambda column: types[column] != CODED):
+            cells = table[str(column)].combine_chunks()
+            values = pc.ascii_trim_whitespace(getattr(cells, "dictionary", cells))
+            name = self.header.fields[column] if self.header else ""
+            if not pc.any(pc.is_in(values, pa.array(["", name]))).as_py():
+                return table
+        return None
+
+    def _parsed(self, block: memoryview, types: dict[int, pa.DataType]) -> pa.Table | None:
+        named = {str(column): kind for column, kind in types.items()}
         try:
-            table = pyarrow.csv.read_csv(
+            return pyarrow.csv.read_csv(
                 pa.py_buffer(block),
                 pyarrow.csv.ReadOptions(
                     column_names=list(map(str, range(self.width))),
@@ -104,21 +123,18 @@ class BlockReader:
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=types, include_columns=list(types)
+                    check_utf8=False,
+                    column_types=named,
+                    include_columns=list(named),
+                    null_values=[],
                 ),
             )
         except (pa.ArrowInvalid, pa.ArrowKeyError):
             return None
-        if has(b'"') and len(table) != self.content.count(b"\n", span[0], span[1] - 1) + 1:
-            return None
-        # One column with no empty cell, and without its name, rules out empty rows and headers.
-        for column in sorted(self.types, key=lambda column: self.types[column] != CODED):
-            cells = table[str(column)].combine_chunks()
-            values = pc.ascii_trim_whitespace(getattr(cells, "dictionary", cells))
-            name = self.header.fields[column] if self.header else ""
-            if not pc.any(pc.is_in(values, pa.array(["", name]))).as_py():
-                return table
-        return None
+
+    @property
+    def _text_types(self) -> dict[int, pa.DataType]:
+        return {at: CODED if kind == CODED else pa.string() for at, kind in self.types.items()}
 
     def _irregular(self, text: str, first_line: int) -> tuple[pa.Table, Sequence[int]]:
         cells: dict[int, list[str]] = {column: [] for column in self.types}
@@ -138,7 +154,7 @@ class BlockReader:
             for column, values in cells.items():
                 values.append(fields[column] if column < len(fields) else "")
         columns = {
-            str(column): pa.array(cells[column], kind) for column, kind in self.types.items()
+            str(column): pa.array(cells[column], kind) for column, kind in self._text_types.items()
         }
         return pa.table(columns), array("i", lines)
 

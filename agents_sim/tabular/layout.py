@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import pyarrow as pa
@@ -11,7 +11,6 @@ import pyarrow.csv
 
 from agents_sim.errors import InputError
 from agents_sim.tabular.blocks import COMMENT, BlockReader, Cells, Row, end_of_block, read_rows
-from agents_sim.tabular.columns import CODED
 
 _ONE_COLUMN = "\x1f"
 _SAMPLED_ROWS, _MOST_HEADINGS = 200, 10
@@ -47,22 +46,27 @@ class TextTable:
                 return above
         return []
 
-    def sample(self, column: int) -> list[str]:
-        return [row.fields[column] for row in self.body if column < len(row.fields)]
+    def sample(self, column: int, after: int) -> list[str]:
+        rows = (row.fields for row in self.body if row.line > after)
+        return [fields[column] for fields in rows if column < len(fields)]
 
     def columns(
-        self, wanted: Sequence[int], header: Row | None, after: int, coded: Collection[int] = ()
+        self,
+        wanted: Sequence[int],
+        header: Row | None,
+        after: int,
+        hints: Mapping[int, pa.DataType],
     ) -> Cells:
         """The `wanted` columns below line `after`, as text that may have stray spaces.
 
-        Rows have the width of the `header`, or else the usual one. A `coded` column is expected
-        to repeat its values.
+        A column comes in the type that is hinted for it, if all of it fits. Rows have the width
+        of the `header`, or else the usual one.
         """
         below = [row for row in self.body if row.line > after]
         after = below[0].line - 1 if below else after
         widths = [len(row.fields) for row in below if row.filled > 1]
         width = len(header.fields) if header else max(widths, key=widths.count, default=1)
-        types = {column: CODED if column in coded else pa.string() for column in wanted}
+        types = {column: hints.get(column, pa.string()) for column in wanted}
         return BlockReader(self._content, self.separator, width, header, types).read(wanted, after)
 
 

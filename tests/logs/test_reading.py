@@ -100,6 +100,18 @@ def test_each_file_is_a_principal_and_all_are_merged_by_time(save, tmp_path):
     assert rows_of(log) == [("web", 1), ("mail", 1), ("mail", 1), ("web", 0)]
 
 
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [("5", "5.5"), ("2024-01-13 10:00", "14/01/2024 9:00"), ("13012024", "01022024")],
+)
+def test_a_column_may_change_its_spelling_far_down(save, monkeypatch, early, late):
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 500)
+    rows = [*(f"{early};{number}\n" for number in range(300)), f"{late};0,5\n", f"{early};9\n"]
+    pattern = "%d%m%Y" if len(early) == 8 else None
+    log = read_log(save("".join(rows)), time=1, outcome=2, success="<1", time_format=pattern)
+    assert np.flatnonzero(log.outcomes).tolist() == [0, 301]
+
+
 def test_odd_names_are_data(save):
     log = read_log(
         save("who,ok\n#general,1\nNA,1\n007,0\n7,1\n"), principal="who", outcome="ok", success=1

@@ -15,6 +15,7 @@ from agents_sim.errors import InputError
 from agents_sim.tabular.columns import Column, as_text, first, piecewise
 
 NUMBER = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
+TIME_TYPES = [pa.int64(), pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")]
 _MARKED = r"^[-+]?(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{point}]\d*)?(e[-+]?\d+)?$"
 
 

@@ -52,7 +52,8 @@ def read_log(
     tests = parse_tests(success, grades)
     if missing not in get_args(Missing):
         raise InputError(unknown("--missing", missing, get_args(Missing)))
-    roles = {"outcome": outcome, "principal": principal, "time": time}
+    time_role = "time" if time_format is None else "text of the time"
+    roles = {"outcome": outcome, "principal": principal, time_role: time}
     wanted = {role: name for role, name in roles.items() if name is not None}
     items = _listed(logs)
     sources = [read_source(item, {} if outcome is None else wanted) for item in items]
@@ -71,7 +72,7 @@ def read_log(
             kept, outcomes = complete, outcomes[complete]
             columns = {role: _decoded(column).take(kept) for role, column in columns.items()}
         principals, names = _read_principals(columns["principal"])
-        times = None if time is None else read_times(columns["time"], time_format)
+        times = None if time is None else read_times(columns[time_role], time_format)
     except CellError as error:
         row = error.row if kept is None else kept[error.row]
         index = np.searchsorted(np.cumsum(sizes), row, side="right")

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from agents_sim.errors import InputError, unknown
-from agents_sim.storage.logs.cells import is_repetitive, listed, name_key
+from agents_sim.storage.logs.cells import TIME_TYPES, converted, is_repetitive, listed, name_key
 from agents_sim.tabular.blocks import Row
-from agents_sim.tabular.columns import Column, joined
+from agents_sim.tabular.columns import CODED, Column, joined
 from agents_sim.tabular.layout import TextTable
 from agents_sim.text_files import format_suffix, read_utf8
 
@@ -20,7 +20,7 @@ MAX_LOG_BYTES = 4_000_000_000
 Name: TypeAlias = str | int
 """A column's name, or its position counted from 1."""
 _Wanted: TypeAlias = Mapping[str, Name]
-"""The column of each role: the outcome, and perhaps the principal and the time."""
+"""The column of each role: the outcome, and perhaps the principal and the time or its text."""
 
 
 class Source(NamedTuple):
@@ -71,13 +71,20 @@ def _from_text(name: str, content: bytes, wanted: _Wanted) -> Source:
     else:
         header = _header(table, names, widest)
         columns, after, headings = _find_all(wanted, header.fields), header.line, []
-    coded = [
-        column
-        for role, column in zip(wanted, columns, strict=True)
-        if role == "principal" or (role == "outcome" and is_repetitive(table.sample(column)))
-    ]
-    cells = table.columns(columns, header, after, coded)
+    hints = {
+        at: _hint(role, table.sample(at, after)) for role, at in zip(wanted, columns, strict=True)
+    }
+    cells = table.columns(columns, header, after, hints)
     return Source(name, cells.columns, cells.line, headings)
+
+
+def _hint(role: str, sample: list[str]) -> pa.DataType:
+    """The type in which a column is quickest to read."""
+    if role == "principal" or (role == "outcome" and is_repetitive(sample)):
+        return CODED
+    kinds = TIME_TYPES if role == "time" else [pa.float64()] if role == "outcome" else []
+    typed = converted(pa.array(sample, pa.string()), *kinds)
+    return pa.string() if typed is None else typed.type
 
 
 def _header(table: TextTable, names: set[str], widest: Row) -> Row:

@@ -12,7 +12,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from agents_sim.arrays import Array, Offsets
 from agents_sim.errors import InputError
-from agents_sim.storage.logs.cells import CellError, as_numbers, converted, once_each
+from agents_sim.storage.logs.cells import TIME_TYPES, CellError, as_numbers, converted, once_each
 from agents_sim.tabular.columns import Column, as_text, distinct, first, piecewise
 
 _DATE = np.dtype("datetime64[ns]")
@@ -91,11 +91,10 @@ def step_length(step: object, times: Array | None) -> float:
 
 
 def _guessed(column: Column, order: str | None) -> Array:
-    kinds = [pa.int64(), pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")]
-    if (exact := converted(column, *kinds)) is not None:
+    if (exact := converted(column, *TIME_TYPES)) is not None:
         return np.asarray(exact)
     text = piecewise(as_text, column)
-    if (exact := converted(text, *kinds)) is not None:
+    if (exact := converted(text, *TIME_TYPES)) is not None:
         return np.asarray(exact)
     if (
         pc.mean(
