@@ -132,7 +132,9 @@ def snapshot(folder: Path) -> sqlite3.Connection:
     check_format(folder)
     copy = _connect("")
     with opened(folder, "rw") as database:  # Writing lets SQLite undo a killed transaction.
-        database.backup(copy)
+        # A sweep of tiny runs is nearly always writing, and SQLite's own retries are too rare.
+        database.execute("PRAGMA busy_timeout = 0")
+        database.backup(copy, sleep=0.001)
         check(copy, folder)
         tables = copy.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
         if not tables or not copy.execute("SELECT * FROM sweep").fetchone():
