@@ -13,6 +13,8 @@ EVERY = [*ESTIMATORS.built_in, "beta-decay:per=step", "hmm:growth=1", "plugins.R
 
 
 def fresh(spec, outcomes=2, tracks=None):
+    if spec == "cells":
+        outcomes = sim.EventStructure(conflicts=[list("abc"[:outcomes])])
     estimator = sim.estimator(spec, outcomes)
     if spec == "oracle":
         estimator.know(truth.random_hmm(np.random.default_rng(0), 2, outcomes).packed[None])
@@ -130,6 +132,12 @@ def test_evidence_is_the_weight_of_counts_and_prior():
     estimator = fresh("beta-decay:decay=0.5,per=step", tracks=1)
     estimator.observe(np.zeros(2, np.int32), np.ones(2, np.int16), np.ones(2, np.int32))
     assert_allclose(estimator.evidence(np.zeros(2, np.int32), np.int32([1, 3])), [3.5, 2.375])
+
+
+def test_counts_are_weighted_and_leave_out_the_prior():
+    tracker = Tracker(sim.estimator("beta-decay:decay=0.5,per=step"), np.int32([0]), "step")
+    tracker.observe(np.int32([0, 0]), np.int16([0, 1]), np.int32([1, 2]))
+    assert_allclose(tracker.counts(np.int32([0]), step=4), [[0.25, 0.5]])
 
 
 def test_the_oracle_matches_enumeration_over_gaps():

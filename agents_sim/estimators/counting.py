@@ -31,6 +31,12 @@ class Counting(Estimator):
         _forecast(self._counts, prior, idle_decay, tracks, elapsed, each, predictions)
         return predictions
 
+    def counts(self, tracks: Indices, elapsed: Indices) -> Floats:
+        """The weight that each outcome has by now, without the prior."""
+        *_, idle_decay = self._weights
+        counts: Floats = self._counts.take(tracks, axis=0)
+        return counts if idle_decay == 1 else counts * (idle_decay ** (elapsed - 1))[:, None]
+
 
 class Bayesian(Counting):
     """Counts with a prior, which makes a posterior whose spread is known."""

@@ -7,6 +7,7 @@ import numpy as np
 from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.compiled import kernel
 from agents_sim.estimators.base import Clock, Estimator
+from agents_sim.estimators.counting import Counting
 from agents_sim.estimators.rearranging import carried
 
 
@@ -23,8 +24,8 @@ class Tracker:
         estimator.allocate(tracks)
         estimator.belong_to(owners)
 
-    def rearrange(self, sources: Indices, owners: Indices, step: int) -> None:
-        """As `Estimator.rearrange`. A new track's first step is `step`."""
+    def rearrange(self, sources: Indices, owners: Indices, step: int | Indices) -> None:
+        """As `Estimator.rearrange`. `step` is the first step of all new tracks, or of each."""
         if self.ages:
             self._last_seen = carried(self._last_seen, sources, step - 1)
         self.estimator.rearrange(sources)
@@ -37,13 +38,18 @@ class Tracker:
         _see(self._last_seen, tracks, steps, elapsed)
         return self.estimator.observe(tracks, outcomes, elapsed)
 
-    def forecast(self, tracks: Indices, step: int) -> Floats:
+    def forecast(self, tracks: Indices, step: int | Indices) -> Floats:
         return self.estimator.forecast(tracks, self._elapsed(tracks, step))
 
-    def evidence(self, tracks: Indices, step: int) -> Floats:
+    def evidence(self, tracks: Indices, step: int | Indices) -> Floats:
         return self.estimator.evidence(tracks, self._elapsed(tracks, step))
 
-    def _elapsed(self, tracks: Indices, step: int) -> Indices:
+    def counts(self, tracks: Indices, step: int) -> Floats:
+        """Only for an estimator that keeps counts."""
+        assert isinstance(self.estimator, Counting)
+        return self.estimator.counts(tracks, self._elapsed(tracks, step))
+
+    def _elapsed(self, tracks: Indices, step: int | Indices) -> Indices:
         return step - self._last_seen.take(tracks) if self.ages else _ones(len(tracks))
 
 
