@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, overload
 
 import numpy as np
@@ -14,6 +13,7 @@ from agents_sim.markov.climbing import Settings
 from agents_sim.markov.histories import Histories, History
 from agents_sim.markov.hmm import HMM
 from agents_sim.markov.packing import pack, unpack
+from agents_sim.markov.starts import starting_models
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def fit_hmms(
     outcomes: int | None = None,
     *,
     start: HMM | None = None,
-    restarts: int = 8,
+    restarts: int = 24,
     iterations: int = 1000,
     tolerance: float = 1e-4,
     pseudocount: float = 1.0,
@@ -69,7 +69,7 @@ def fit_hmms(
         outcomes: Defaults to that of `start`, or else 2.
         start: The one model to start from; its order of states is kept. Without it, the best of
             `restarts` fits is returned, with its states ordered from worst to best.
-        restarts: A sticky start, a cycling one, and then random ones drawn with `rng`.
+        restarts: How many starts to try. All but the first two depend on `rng`.
         iterations: The most updates from each start.
         tolerance: Stop when two accelerated updates gain less than this, in nats. With 0, make
             exactly `iterations` textbook updates.
@@ -92,7 +92,7 @@ def fit_hmms(
         starts = start.packed[None].copy()
     else:
         seed = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
-        starts = _starting_models(states, outcomes, restarts, seed)
+        starts = starting_models(states, outcomes, restarts, seed)
 
     histories_each = max(len(histories.starts) - 1, 1) if pooled else 1
     settings = Settings(int(iterations), float(tolerance), float(pseudocount))
@@ -117,25 +117,6 @@ def _require_within(low: float, high: float, **values: float) -> None:
     for name, value in values.items():
         if not low <= value <= high:
             raise InputError(f"{name} is {value}, but must be from {low} to {high}.")
-
-
-@lru_cache(maxsize=32)
-def _starting_models(states: int, outcomes: int, restarts: int, seed: int) -> Floats:
-    rng = np.random.default_rng(seed)
-    initial = np.full((restarts, states), 1 / states)
-    # Drawn start by start, so that more restarts add to the same ones.
-    weights = rng.exponential(size=(restarts, states, states + outcomes))
-    transition, emission = (
-        part / part.sum(axis=-1, keepdims=True) for part in np.split(weights, [states], axis=-1)
-    )
-
-    # The first two have states that run from bad to good, and that stay or take turns.
-    distance = np.subtract.outer(np.linspace(0, 1, states), np.linspace(0, 1, outcomes))
-    graded = np.exp(-1.5 * np.abs(distance))
-    emission[:2] = graded / graded.sum(axis=1, keepdims=True)
-    for shift in range(min(restarts, 2)):
-        transition[shift] = 0.8 * np.roll(np.eye(states), shift, axis=1) + 0.2 / states
-    return pack(initial, transition, emission)
 
 
 def _in_canonical_order(models: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The experiment of section 6.2 in ElSalamouny, Sassone and Nielsen, "HMM-based Trust Model"."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,7 +24,8 @@ FLOOR = "floor"
 FITTED_ONCE = f"hmm fitted once on {TRAINING_LENGTH} outcomes"
 FITTED_EACH = "hmm fitted on each history"
 
-_MAXIMUM_LIKELIHOOD = {"states": 2, "pseudocount": 0, "restarts": 4}
+# Plain Baum-Welch, from a sticky start and an alternating one.
+_MAXIMUM_LIKELIHOOD: dict[str, Any] = {"states": 2, "pseudocount": 0, "restarts": 2}
 
 
 def paper_hmm(stability: float) -> "markov.HMM":

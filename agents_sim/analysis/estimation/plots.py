@@ -53,6 +53,7 @@ def learning_curves(errors: pd.DataFrame, axes: Axes) -> None:
     axes.set(xlabel="Outcomes seen", ylabel=_ERROR)
     if rows.length.max() > 4 * rows.length.median():
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
 
 
 def bars(errors: pd.DataFrame, axes: Axes) -> None:
