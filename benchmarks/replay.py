@@ -88,7 +88,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
-    print(f"{arguments.rows:,} rows, {PRINCIPALS:,} principals. Seconds, and the ratio to pandas.")
+    print(f"{arguments.rows:,} rows, {PRINCIPALS:,} principals, pandas {pd.__version__}. Seconds.")
     print(f"{'':34}{'in Python':>24}{'as whole commands':>24}")
     print(f"{'Columns':34}" + f"{'pandas':>10}{'replay':>7}{'ratio':>7}" * 2)
     with tempfile.TemporaryDirectory() as folder:
