@@ -9,7 +9,13 @@ from agents_sim.estimators import ESTIMATORS
 from agents_sim.estimators.tracker import Tracker
 from agents_sim.markov.packing import stack
 
-EVERY = [*ESTIMATORS.built_in, "beta-decay:per=step", "hmm:growth=1", "plugins.Recent:last=4"]
+EVERY = [
+    *ESTIMATORS.built_in,
+    "beta-decay:per=step",
+    "hmm:growth=1",
+    "hmm:states=auto",
+    "plugins.Recent:last=4",
+]
 
 
 def fresh(spec, outcomes=2, tracks=None):
@@ -163,6 +169,23 @@ def test_hmm_fits_the_whole_of_a_history_that_it_is_asked_about():
     history = [*truth.paper_hmm(0.9).sample(207, rng=1).outcomes, None, 1, None]
     expected = sim.fit_hmm(history, restarts=4).model.predict(history)
     assert_allclose(sim.estimator("hmm").predict(history), expected)
+
+
+@pytest.mark.parametrize("states", [1, 2, 3])
+def test_hmm_finds_the_number_of_states(states):
+    ring = 0.9 * np.roll(np.eye(states), 1, axis=1) + 0.1 / states
+    hmm = sim.HMM(np.full(states, 1 / states), ring, 0.85 * np.eye(states, 3) + 0.05)
+    history = hmm.sample(400, rng=3).outcomes.astype(np.int16)
+    estimator = fresh("hmm:states=auto,growth=1.5", outcomes=3, tracks=1)
+    estimator.observe(np.zeros(400, np.int32), history, np.ones(400, np.int32))
+    assert estimator.model(0).states == states
+    assert_allclose(estimator.predict(history), hmm.predict(history), atol=0.08)
+
+
+@pytest.mark.parametrize("states", ["many", 0, 65])
+def test_a_bad_number_of_states_names_both_remedies(states):
+    with pytest.raises(sim.InputError, match="from 1 to 64, or auto"):
+        sim.estimator(f"hmm:states={states}")
 
 
 def test_hmm_leans_towards_the_first_outcome():

@@ -7,11 +7,13 @@ from pydantic import Field
 from agents_sim import markov
 from agents_sim.arrays import Array, Floats, Indices, Outcomes
 from agents_sim.compiled import kernel
+from agents_sim.errors import InputError
 from agents_sim.estimators.filtering import Filtering
 from agents_sim.estimators.memory import Memory
 from agents_sim.estimators.rearranging import carried
+from agents_sim.estimators.state_counts import MOST_STATES, best_models
 from agents_sim.markov.histories import Histories
-from agents_sim.markov.packing import pack
+from agents_sim.markov.packing import pack, unpack
 from agents_sim.specs import NonNegative
 
 _SCHEDULE = np.dtype(
@@ -28,16 +30,21 @@ class FittedHMM(Filtering):
     afresh whenever a track's total log loss has grown by the factor `growth`: rarely while the
     model holds, and at once when it fails. The lengths fitted never add up to more than
     3 / (growth - 1) times the history, so the cost for each outcome is constant.
+
+    With `states="auto"`, each fit also chooses the number of states.
     """
 
     def __init__(
         self,
-        states: Annotated[int, Field(ge=1, le=64)] = 2,
+        states: int | str = 2,
         pseudocount: NonNegative = 1.0,
         restarts: Annotated[int, Field(ge=1, le=1000)] = 4,
         growth: Annotated[float, Field(ge=1, le=2)] = 1.02,
     ) -> None:
-        self.states, self.pseudocount = states, pseudocount
+        if str(states).lower() != "auto" and states not in range(1, 65):
+            raise InputError(f"states is {states!r}, but should be from 1 to 64, or auto.")
+        self.states: int | str = "auto" if isinstance(states, str) else states
+        self.pseudocount = pseudocount
         self.restarts, self.growth = restarts, growth
 
     def allocate(self, tracks: int) -> None:
@@ -78,19 +85,25 @@ class FittedHMM(Filtering):
 
     def model(self, track: int) -> "markov.HMM":
         """The model that a track has learned so far."""
-        return markov.HMM.from_packed(self._filters.models[track])
+        initial, transition, emission = unpack(self._filters.models[track])
+        states = np.count_nonzero(emission.any(axis=1))  # The others are padding.
+        return markov.HMM(initial[:states], transition[:states, :states], emission[:states])
 
     def _uniform(self) -> Floats:
-        by_state = np.full((1 + self.states, self.states), 1 / self.states)
-        by_outcome = np.full((self.states, self.outcomes), 1 / self.outcomes)
+        states = MOST_STATES if isinstance(self.states, str) else self.states
+        by_state = np.full((1 + states, states), 1 / states)
+        by_outcome = np.full((states, self.outcomes), 1 / self.outcomes)
         return pack(by_state[0], by_state[1:], by_outcome)
 
     def _fit(self, histories: Histories) -> Floats:
-        options = self.states, self.outcomes
-        fits = markov.fit_hmms(
-            histories, *options, restarts=self.restarts, pseudocount=self.pseudocount
+        if isinstance(self.states, str):
+            return best_models(histories, self.outcomes, self._fit_with)
+        return self._fit_with(histories, self.states).packed
+
+    def _fit_with(self, histories: Histories, states: int) -> "markov.Fits":
+        return markov.fit_hmms(
+            histories, states, self.outcomes, restarts=self.restarts, pseudocount=self.pseudocount
         )
-        return fits.packed
 
     def _refit(self, tracks: Indices) -> None:
         if len(tracks):
