@@ -12,8 +12,9 @@ from agents_sim.markov.climbing import Settings, climb
 from agents_sim.markov.compression import compressed
 from agents_sim.markov.expectation import Workspace
 from agents_sim.markov.histories import Histories
+from agents_sim.markov.lanes import of_lane
 from agents_sim.markov.products import Products
-from agents_sim.markov.vectors import Rows, empty_rows, of_lane
+from agents_sim.markov.vectors import Rows, empty_rows
 from agents_sim.markov.weaving import side_by_side, woven
 
 RESULT = np.dtype([("log_likelihood", "f8"), ("iterations", "i8"), ("converged", "?")], align=True)

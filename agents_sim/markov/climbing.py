@@ -6,24 +6,20 @@ from typing import NamedTuple
 from agents_sim.arrays import Array
 from agents_sim.compiled import inlined
 from agents_sim.markov.expectation import Workspace, expected_counts
-from agents_sim.markov.products import Choices
-from agents_sim.markov.vectors import (
+from agents_sim.markov.lanes import (
     Lanes,
-    Rows,
-    Vector,
     as_bits,
     exponent,
     filled,
     larger,
-    load,
     power_of_two,
     scaled_log,
     smaller,
     square_root,
-    store,
-    total,
     where,
 )
+from agents_sim.markov.products import Choices
+from agents_sim.markov.vectors import Rows, Vector, load, store, total
 
 # Arithmetic on the tiniest floats is many times slower, and they change no prediction.
 _NEGLIGIBLE = 1e-100

@@ -11,28 +11,30 @@ import numpy as np
 
 from agents_sim.arrays import Array
 from agents_sim.compiled import inlined
-from agents_sim.markov.products import Choices
-from agents_sim.markov.vectors import (
+from agents_sim.markov.lanes import (
     Lanes,
-    Rows,
-    Vector,
-    add_to,
     as_bits,
-    empty_rows,
     exponent,
     filled,
     from_bits,
-    load,
-    local_copy,
     multiply_add,
     power_of_two,
     scaled_log,
     smaller,
+    where,
+)
+from agents_sim.markov.products import Choices
+from agents_sim.markov.vectors import (
+    Rows,
+    Vector,
+    add_to,
+    empty_rows,
+    load,
+    local_copy,
     store,
     store_state,
     times,
     total,
-    where,
 )
 
 _RESCALE_BELOW = 1e-60

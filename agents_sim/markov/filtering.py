@@ -7,17 +7,8 @@ import numpy as np
 from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.compiled import inlined, kernel, spread
 from agents_sim.markov.histories import UNOBSERVED, Histories
-from agents_sim.markov.vectors import (
-    Rows,
-    Vector,
-    as_rows,
-    empty_rows,
-    filled,
-    load,
-    store,
-    times,
-    total,
-)
+from agents_sim.markov.lanes import filled
+from agents_sim.markov.vectors import Rows, Vector, as_rows, empty_rows, load, store, times, total
 
 
 def forward(model: Floats, symbols: Outcomes, beliefs: Floats) -> float:

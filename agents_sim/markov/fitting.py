@@ -89,7 +89,7 @@ def fit_hmms(
     if not isinstance(histories, Histories):
         histories = Histories.of(histories, outcomes)
     if start:
-        starts = start.packed[None].copy()
+        starts = start.packed[None]
     else:
         seed = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
         starts = starting_models(states, outcomes, restarts, seed)

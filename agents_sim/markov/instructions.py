@@ -1,4 +1,4 @@
-"""Teaches Numba a type that lives in vector registers. `vectors` says what it is for."""
+"""Teaches Numba a type that lives in vector registers. `vectors` and `lanes` build on it."""
 
 import operator
 from collections.abc import Callable
@@ -30,6 +30,10 @@ class VectorType(types.Type):  # type: ignore[misc]
 
 
 register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
+
+
+def lanes_type(lanes: int, cell: Any = types.float64) -> Any:
+    return cell if lanes == 1 else VectorType(1, lanes, cell)
 
 
 def instruction(typer: Callable[..., tuple[Any, Emitter]]) -> Callable[..., Any]:

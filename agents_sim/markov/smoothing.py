@@ -1,7 +1,8 @@
 """The backward pass: each step's hidden state given the whole history."""
 
 from agents_sim.compiled import kernel
-from agents_sim.markov.vectors import Rows, filled, larger, load, store, times
+from agents_sim.markov.lanes import filled, larger
+from agents_sim.markov.vectors import Rows, load, store, times
 
 _TINY = 1e-300
 

@@ -31,8 +31,11 @@ def starting_models(states: int, outcomes: int, restarts: int, seed: int) -> Flo
         stay = np.resize(pair, states)
         transition[start] = np.diag(stay) + (1 - stay[:, None]) * onward
         emission[start] = graded if start < 2 else (graded + emission[start] / 2) / 1.5
-    return pack(np.full((restarts, states), 1 / states), transition, emission)
+    models = pack(np.full((restarts, states), 1 / states), transition, emission)
+    models.flags.writeable = False
+    return models
 
 
 def _normalised(weights: Floats) -> Floats:
-    return weights / weights.sum(axis=-1, keepdims=True)
+    shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    return shares
