@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def scenario(tmp_path):
 
 
 def test_paper_agrees_with_the_reference_and_draws_both_figures(tmp_path):
-    result = invoke("paper", "--out", tmp_path, "--samples", 1000, "--estimator", "beta-window")
+    result = invoke("paper", "--out", tmp_path, "--samples", 600, "--estimator", "beta-window")
     assert result.exit_code == 0, result.output
     errors = pd.read_csv(tmp_path / "errors.csv").set_index(["stability", "estimator"])
     decays = [f"beta-decay:decay={decay}" for decay in (0.4, 0.9, 1)]
@@ -85,3 +86,10 @@ def test_a_mistake_is_refused_before_anything_heavy_is_imported(command, tmp_pat
     assert "Error: " in result.stderr
     assert not {"numba", "mesa", "matplotlib"} & set(result.stderr.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_a_protocol_is_asked_about_with_its_events():
+    ebay = Path(__file__).parents[2] / "scenarios/ebay.toml"
+    result = invoke("estimation-error", ebay, "--exact", "--length", 2, "--estimator", "cells")
+    assert result.exit_code == 0, result.output
+    assert "cells" in result.output

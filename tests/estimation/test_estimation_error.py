@@ -113,14 +113,14 @@ def test_an_infinite_error_is_reported_as_infinite():
 def test_memory_does_not_grow_with_the_samples():
     def peak(samples):
         tracemalloc.start()
-        sim.estimation_error(PAPER, "beta", 30, samples, rng=6)
+        sim.estimation_error(PAPER, "beta", 10, samples, rng=6)
         try:
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
     peak(10)
-    assert peak(1_000_000) < 2 * peak(140_000)
+    assert peak(700_000) < 1.5 * peak(140_000)
 
 
 @pytest.mark.parametrize(

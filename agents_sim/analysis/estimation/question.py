@@ -11,6 +11,7 @@ from agents_sim.arrays import Floats, Outcomes
 from agents_sim.errors import InputError
 from agents_sim.estimators import ESTIMATORS, Estimator, estimator
 from agents_sim.estimators.filtering import Filtering
+from agents_sim.events.structure import EventStructure
 from agents_sim.markov.histories import Histories
 from agents_sim.markov.packing import unpack
 from agents_sim.simulation.behaviours import BEHAVIOURS, outcomes_of
@@ -29,11 +30,18 @@ _HISTORIES_AT_ONCE = 4096
 class Question:
     """How wrong will these estimators be about this behaviour, after so many outcomes?"""
 
-    def __init__(self, behaviour: object, estimators: Mapping[str, Spec], length: Lengths) -> None:
+    def __init__(
+        self,
+        behaviour: object,
+        estimators: Mapping[str, Spec],
+        length: Lengths,
+        events: EventStructure | None = None,
+    ) -> None:
         self.behaviour = BEHAVIOURS.spec(behaviour).build()
         self.outcomes = outcomes_of(self.behaviour)
+        events = events or getattr(self.behaviour, "events", None)
         self.estimators = {
-            name: estimator(spec, self.outcomes) for name, spec in estimators.items()
+            name: estimator(spec, events or self.outcomes) for name, spec in estimators.items()
         }
         self._is_curve = isinstance(length, Iterable) and not isinstance(length, str)
         lengths: Any = length if self._is_curve else [length]

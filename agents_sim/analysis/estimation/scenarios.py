@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from agents_sim.analysis.estimation.exact import exact
 from agents_sim.analysis.estimation.monte_carlo import monte_carlo
 from agents_sim.analysis.estimation.question import Lengths, Question
-from agents_sim.errors import InputError
+from agents_sim.errors import within
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.specs import Spec
 
@@ -21,7 +21,9 @@ def questions_about(
     if estimators is None:
         estimators = {str(g.estimator): g.estimator for g in scenario.agents if g.estimator}
     return {
-        g.name: Question(g.behaviour, estimators, lengths) for g in scenario.agents if g.behaviour
+        g.name: Question(g.behaviour, estimators, lengths, scenario.structure)
+        for g in scenario.agents
+        if g.behaviour
     }
 
 
@@ -36,10 +38,8 @@ def answer(
 
     tables = {}
     for group, question in questions.items():
-        try:
+        with within(f"agents.{group}"):
             tables[group] = (
                 monte_carlo(question, samples, seed, advance) if samples else exact(question)
             )
-        except InputError as error:
-            raise InputError(f"agents.{group}: {error}") from None
     return pd.concat(tables, names=["group"]).reset_index("group").reset_index(drop=True)
