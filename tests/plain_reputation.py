@@ -89,3 +89,68 @@ def eigentrust(satisfaction, pretrust, damping=0.15):
         if sum(abs(following[node] - trust[node]) for node in trust) < 1e-12:
             return following
         trust = following
+
+
+class Adaptive:
+    """One observer. A report is (chance of success, experience, step of the latest outcome)."""
+
+    def __init__(self):
+        self.shares, self.mix = [0.6, 0.2, 0.2], [0.25] * 4
+        self.records, self.leaning = {}, {}
+        self.last, self.old_news, self.forecasts = {}, defaultdict(lambda: (0, 0)), {}
+
+    def meet(self, witness):
+        self.records[witness], self.leaning[witness] = [1, 1, 1], 0.4
+
+    def trust(self, provider, own, reports, step):
+        def weight(experience, date):
+            return experience / (1 + experience / 2) / (1 + (step - 1 - date) / 20) ** 2
+
+        votes = 2 + weight(*own[1:])
+        good_votes, good_news, news = votes * own[0], 0, 0
+        for witness, (chance, experience, date) in reports.items():
+            before, moved = self.last.get((witness, provider), (0.5, 0))
+            lean = self.leaning[witness]
+            belief = max(abs(lean) - 0.3, 0) / 0.7
+            if date > moved and abs(chance - before) > 1e-12:
+                moved = date
+                news += belief
+                good_news += belief * ((chance > before) == (lean > 0))
+            self.last[witness, provider] = chance, moved
+            share = min(max((chance * (experience + 2) - 1) / experience, 0), 1)
+            vote = belief * weight(experience, moved)
+            votes += vote
+            good_votes += vote * (share if lean > 0 else 1 - share)
+        kept = 1 / (1 + news * (1 / 0.7 - 1))
+        good_news += self.old_news[provider][0] * kept
+        news += self.old_news[provider][1] * kept
+        self.old_news[provider] = good_news * 0.95, news * 0.95
+        consensus = good_votes / votes
+        hasty = [(consensus * n + good_news) / (n + news) for n in (6, 1.5)]
+        self.forecasts[provider] = [own[0], consensus, *hasty]
+        return sum(m * f for m, f in zip(self.mix, self.forecasts[provider], strict=True))
+
+    def learn(self, provider, reports, success):
+        good_news, news = self.old_news[provider]
+        self.old_news[provider] = good_news + success, news + 1
+        fits = [math.sqrt(f if success else 1 - f) for f in self.forecasts[provider]]
+        self.mix = [0.99 * m + 0.0025 for m in normalised(self.mix, fits)]
+        for witness, (chance, _, _) in reports.items():
+            edge = 0.7 * ((chance if success else 1 - chance) - 0.5)
+            posterior = normalised(
+                self.records[witness], [0.5 + edge, 0.5, 0.5 - edge], self.shares
+            )
+            pairs = zip(posterior, self.shares, strict=True)
+            self.records[witness] = [0.997 * p / share + 0.003 for p, share in pairs]
+        kinds = [6, 2, 2]
+        for witness, record in self.records.items():
+            honest, useless, inverted = normalised(record, self.shares)
+            self.leaning[witness] = honest - inverted
+            kinds = [kinds[0] + honest, kinds[1] + useless, kinds[2] + inverted]
+        self.shares = normalised(kinds)
+
+
+def normalised(*factors):
+    products = list(map(math.prod, zip(*factors, strict=True)))
+    total = sum(products)
+    return [product / total for product in products]

@@ -28,7 +28,7 @@ def asking(name, witnesses):
     """A scheme for one observer with one provider."""
     scheme, each = SCHEMES.spec(name).build(), np.arange(witnesses, dtype=np.int32)
     ends, none = np.array([0, witnesses]), np.zeros(1, np.int32)
-    scheme.join(Circle(ends, each, each, none, each * 0, each * 0 - 1, none - 1, *[None] * 3))
+    scheme.join(Circle(ends, each, each, none, each * 0, each * 0 - 1, none - 1, *[None] * 5))
     return scheme
 
 
@@ -109,6 +109,49 @@ def test_a_whole_run_is_that_of_the_plain_scheme(name):
             if row.observer in schemes:
                 schemes[row.observer].learn(heard(row), row.outcome)
             counts[row.observer][row.provider][1 - row.outcome] += 1
+
+
+def test_a_whole_run_is_that_of_the_plain_adaptive_scheme():
+    liars = [{"name": "liars", "count": 7, "estimator": "beta", "reporting": "invert"}]
+    buyers = {"estimator": "beta", "reputation": "adaptive", "witnesses": EVERYONE}
+    model = played(None, buyers, liars, snapshots={"every": 1})
+    users = {a.node: {p.node for p in a.providers} for a in model.agents if a.estimator}
+    schemes = {a.node: plain.Adaptive() for a in model.agents if a.reputation}
+    for observer, scheme in schemes.items():
+        for witness in users:
+            if witness != observer and users[witness] & users[observer]:
+                scheme.meet(witness)
+    held = defaultdict(lambda: (0, 0, 0))
+    snapshots = model.table("snapshots").query("group == 'buyers'")
+    for step, visits in model.interactions().groupby("step"):
+        said = defaultdict(dict)
+        for (witness, provider), (good, bad, date) in held.items():
+            chance = plain.mean(good, bad) if witness in schemes else plain.mean(bad, good)
+            said[provider][witness] = chance, good + bad, date
+
+        def heard(row, said=said):
+            return {w: r for w, r in said[row.provider].items() if w != row.observer}
+
+        for row in snapshots[snapshots.step == step].itertuples():
+            own = said[row.provider].get(row.observer, (0.5, 0, 0))
+            expected = schemes[row.observer].trust(row.provider, own, heard(row), step)
+            assert row.predicted_1 == pytest.approx(expected, abs=1e-9)
+        for row in visits.itertuples():
+            if row.observer in schemes:
+                schemes[row.observer].learn(row.provider, heard(row), row.outcome)
+            good, bad, _ = held[row.observer, row.provider]
+            held[row.observer, row.provider] = good + row.outcome, bad + 1 - row.outcome, step
+
+
+@pytest.mark.parametrize("estimator", ["beta-decay", "hmm", "adaptive", "plugins.Recent"])
+@pytest.mark.parametrize("outcomes", [2, 4])
+def test_adaptive_reputation_helps_any_estimator(estimator, outcomes):
+    def error(reputation):
+        sellers = {"behaviour": f"random:outcomes={outcomes},stability=0.98,concentration=0.3"}
+        buyers = {"count": 30, "estimator": estimator, "policy": "random", "reputation": reputation}
+        return sim.analyze(played(sellers, buyers, steps=100)).summary.estimation_error[0]
+
+    assert error("adaptive") < 0.8 * error("none")
 
 
 def test_a_ranking_has_no_estimation_error():

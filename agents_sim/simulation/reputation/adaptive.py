@@ -1,251 +1,237 @@
-from collections import namedtuple
+import math
 
 import numpy as np
 
-from agents_sim.compiled import kernel
-from agents_sim.simulation.reputation.base import Circle, Scheme
+from agents_sim.arrays import Floats, Indices, Offsets, Outcomes
+from agents_sim.compiled import Width, inlined, kernel, width
+from agents_sim.estimators.rearranging import carried
+from agents_sim.simulation.reputation.base import Circle, Opinions, Scheme
+from agents_sim.simulation.reputation.credibility import Credibility
 
-P = dict(
-    alpha=0.01,
-    alpha2=0.01,
-    temper=0.6,
-    pw=1.0,
-    base=0.0,
-    tau=10.0,
-    cap=3.0,
-    prior=0.7,
-    em=3.0,
-    thr=0.5,
-    lam=0.9,
-    mu=0.7,
-    k1=6.0,
-    k2=1.5,
-    ema=0.01,
-    eta=0.5,
-    local=1.0,
-    ownw=2.0,
-    pinv=0.3,
-    tnews=0.0,
-)
-Q = namedtuple("Q", list(P))
+_DOUBT = 0.3  # A witness that leans less than this either way is not heard.
+_MOST_WEIGHT = 2.0  # In outcomes, however much experience an opinion claims.
+_PATIENCE = 20.0  # An opinion that has not moved for this many steps keeps a quarter of it.
+_OWN_WEIGHT = 2.0
+_KEPT_A_STEP, _KEPT_AN_ITEM = 0.95, 0.7  # Of old news.
+_CONSENSUS_WEIGHTS = (6.0, 1.5)  # Against the news, in items.
+_FORECASTS = 4
+_FORGIVENESS = 0.01
+_NO_NEWS = -1
 
 
 class Adaptive(Scheme):
+    """Combines witnesses' present predictions, each as far as its witness has proved right.
+
+    Each observer mixes four forecasts by how well they have done: its own; the consensus of its
+    own and its witnesses' predictions; and twice, with more and less haste, the consensus drawn
+    towards the news, which is the way that each prediction has just moved.
+    """
+
+    def __init__(self) -> None:
+        self._credibility = Credibility()
+        self._mixes = np.empty((0, _FORECASTS))
+        self._old_news = self._before = np.empty(0)
+        self._last_moved, self._first_option = np.empty(0, np.int32), 0
+
     def join(self, circle: Circle) -> None:
+        outcomes = circle.outcomes
         super().join(circle)
-        c = circle
-        from agents_sim.arrays import positions
-        from agents_sim.estimators.rearranging import carried
-
-        self.q = Q(**{k: float(v) for k, v in P.items()})
-        self.prior3 = np.array(
-            [P["prior"], (1 - P["prior"]) * (1 - P["pinv"]), (1 - P["prior"]) * P["pinv"]]
+        self._credibility.join(circle)
+        options = np.maximum(circle.pair_sources[circle.options] - self._first_option, -1)
+        self._first_option = circle.options.start
+        self._old_news = carried(self._old_news.reshape(-1, outcomes), options)
+        self._before = carried(
+            self._before.reshape(-1, outcomes), circle.pair_sources, 1 / outcomes
         )
-        if not hasattr(self, "L"):
-            self.L, self.M, self.shares, self.W = (
-                np.empty((0, 3)),
-                np.empty((0, 3)),
-                np.empty((0, 3)),
-                np.empty((0, 4)),
-            )
-            self.S, self.prev, self.prevd = np.empty((0, 2)), np.empty(0), np.empty(0, np.int32)
-            self.pk = self.ok = self.wk = np.empty(0, np.int64)
-        pk = np.arange(len(c.world.pairs), dtype=np.int32)
-        c.world.name_pairs(pk)
-        pk = pk.astype(np.int64)
-        ok = pk[c.options]
-        wk = np.repeat(ok, np.diff(c.offsets)) << 32 | pk[c.pairs]
-        wk = wk + (np.arange(len(wk)) << 50) * (c.identities.max() > 1)
-        self.L = carried(self.L, c.tie_sources, 1.0)
-        self.M = carried(self.M, positions(self.wk, wk), 1.0)
-        self.S = carried(self.S, positions(self.ok, ok))
-        self.prev = carried(self.prev, positions(self.pk, pk), 0.5)
-        self.prevd = carried(self.prevd, positions(self.pk, pk))
-        self.prevm = carried(getattr(self, "prevm", self.prevd[:0]), positions(self.pk, pk))
-        self.pk, self.ok, self.wk = pk, ok, wk
-        self.shares = carried(self.shares, c.observer_sources, self.prior3)
-        self.W = carried(self.W, c.observer_sources, 0.25)
+        self._last_moved = carried(self._last_moved, circle.pair_sources)
+        self._mixes = carried(self._mixes, circle.observer_sources, 1 / _FORECASTS)
 
-    def hear(self, own, reports, step):
-        c, q = self.circle, self.q
-        self.p, self.d = np.ascontiguousarray(reports.trust[:, 1]), reports.dates
-        self.news = np.sign(self.p - self.prev) * (self.d > self.prevd)
-        self.moved = np.where(self.news != 0, self.d, self.prevm)
-        n = reports.counts[:, 0] + reports.counts[:, 1]
-        self.w = n / (1 + n / q.cap) / (1 + (step - 1 - self.moved) / q.tau) ** q.pw
-        self.m = np.clip(0.5 + (self.p - 0.5) * (n + 2) / (n + 1e-9), 0, 1)
-        self.f, self.cred = np.empty((len(own.dates), 4)), np.empty(len(c.pairs))
-        self.post = np.empty(self.L.shape)
-        _digest(
-            c.offsets,
-            c.pairs,
-            c.ties,
-            c.observer_of_tie,
-            self.L,
-            self.M,
-            self.shares,
-            self.post,
-            self.w,
-            self.m,
-            self.news,
-            q,
-            self.cred,
-            self.f,
-        )
+    def hear(self, own: Opinions, reports: Opinions, step: int) -> None:
+        circle, each = self.circle, width(self.circle.outcomes)
+        self._reports, self._moved = reports, self._last_moved.copy()
+        votes, news = np.empty(reports.trust.shape), np.empty(len(reports.dates), np.int16)
+        _read(*reports, self._before, step, each, self._moved, votes, news)
+        self._votes, self._news = np.zeros((2, *own.trust.shape))
+        asked = circle.offsets, circle.pairs, circle.ties
+        _gather(*asked, self._credibility.leaning, votes, news, each, self._votes, self._news)
 
-    def combine(self, own, step):
-        self.E, trust = np.empty((len(self.f), 4)), np.empty((len(self.f), 2))
-        self.own = np.ascontiguousarray(own.trust[:, 1])
-        _combine(
-            self.own,
-            own.counts,
-            own.dates,
-            step,
-            self.f,
-            self.S,
-            self.W,
-            self.circle.observer_of_option,
-            self.q,
-            self.E,
-            trust,
-        )
+    def combine(self, own: Opinions, step: int) -> Floats:
+        self._step, trust = step, np.empty(own.trust.shape)
+        heard = self._votes, self._news, self._old_news
+        mixes = self.circle.observer_of_option, self._mixes
+        _combine(*own, *heard, step, width(trust.shape[1]), *mixes, trust)
         return trust
 
-    def learn(self, own, options, outcomes):
-        c = self.circle
-        _learn(
-            c.offsets,
-            c.pairs,
-            c.ties,
-            c.observer_of_option,
-            c.observer_of_tie,
-            self.p,
-            self.d,
-            self.own,
-            self.E,
-            self.f,
-            self.S,
-            self.W,
-            options,
-            outcomes,
-            self.L,
-            self.M,
-            self.shares,
-            self.post,
-            self.prior3,
-            self.q,
+    def learn(self, own: Opinions, options: Indices, outcomes: Outcomes) -> None:
+        heard = self._votes, self._news, self._old_news
+        mixes = self.circle.observer_of_option, self._mixes
+        _learn(*own, *heard, self._step, width(self.circle.outcomes), *mixes, options, outcomes)
+        self._credibility.test(self._reports, options, outcomes)
+        self._before, self._last_moved = self._reports.trust, self._moved
+
+    def evidence(self, own: Opinions) -> Floats:
+        return self._votes @ np.ones(self.circle.outcomes)
+
+    def credibility(self) -> Floats:
+        return self._credibility.leaning[self.circle.ties]
+
+
+@kernel
+def _read(
+    trust: Floats,
+    counts: Floats,
+    dates: Indices,
+    before: Floats,
+    step: int,
+    each: Width,
+    moved: Indices,
+    votes: Floats,
+    news: Outcomes,
+) -> None:
+    """Find each report's votes for the outcomes, and the outcome towards which it has moved."""
+    for row in range(len(trust)):
+        experience, total, rise = _sum(counts[row], each), 0.0, 1e-12
+        news[row] = _NO_NEWS
+        for outcome in range(len(each)):
+            # The prediction less a uniform prior, which the listener has already.
+            votes[row, outcome] = max(trust[row, outcome] * (experience + len(each)) - 1, 0.0)
+            total += votes[row, outcome]
+            if dates[row] > moved[row] and trust[row, outcome] - before[row, outcome] > rise:
+                news[row], rise = outcome, trust[row, outcome] - before[row, outcome]
+        if news[row] != _NO_NEWS:
+            moved[row] = dates[row]
+        weight = _weight(experience, step - 1 - moved[row]) / total if total > 0 else 0.0
+        for outcome in range(len(each)):
+            votes[row, outcome] *= weight
+
+
+@kernel
+def _gather(
+    offsets: Offsets,
+    pairs: Indices,
+    ties: Indices,
+    leaning: Floats,
+    votes_of_pair: Floats,
+    news_of_pair: Outcomes,
+    each: Width,
+    votes: Floats,
+    news: Floats,
+) -> None:
+    for option in range(len(votes)):
+        for outcome in range(len(each)):
+            opposite, voted, told = len(each) - 1 - outcome, 0.0, 0.0
+            for witness in range(np.uint64(offsets[option]), np.uint64(offsets[option + 1])):
+                pair, lean = np.uint32(pairs[witness]), leaning[np.uint32(ties[witness])]
+                meant = np.uint32(outcome if lean > 0 else opposite)
+                belief = max(abs(lean) - _DOUBT, 0.0)
+                voted += belief * votes_of_pair[pair, meant]
+                told += belief * (news_of_pair[pair] == meant)
+            votes[option, outcome] = voted / (1 - _DOUBT)
+            news[option, outcome] = told / (1 - _DOUBT)
+
+
+@kernel
+def _combine(
+    own: Floats,
+    counts: Floats,
+    dates: Indices,
+    votes: Floats,
+    news: Floats,
+    old_news: Floats,
+    step: int,
+    each: Width,
+    observers: Indices,
+    mixes: Floats,
+    trust: Floats,
+) -> None:
+    for row, observer in enumerate(observers):
+        sizes = _sizes(
+            counts[row], step - 1 - dates[row], votes[row], news[row], old_news[row], each
         )
-        self.prev, self.prevd, self.prevm = self.p, self.d, self.moved
-
-    def credibility(self):
-        return self.cred
-
-
-@kernel
-def _digest(offsets, pairs, ties, owner, L, M, shares, post, wt, m, news, q, cred, f):
-    for t in range(len(L)):
-        o = owner[t]
-        Z = L[t, 0] * shares[o, 0] + L[t, 1] * shares[o, 1] + L[t, 2] * shares[o, 2]
-        for k in range(3):
-            post[t, k] = L[t, k] * shares[o, k] / Z
-    for option in range(len(f)):
-        a = b = na = nb = 0.0
-        for w in range(offsets[option], offsets[option + 1]):
-            p, t = pairs[w], ties[w]
-            h, u, i = post[t, 0] * M[w, 0], post[t, 1] * M[w, 1], post[t, 2] * M[w, 2]
-            Z = h + u + i
-            c = max(h / Z - q.thr, 0.0) / (1 - q.thr) - max(i / Z - q.thr, 0.0) / (1 - q.thr)
-            cred[w] = (h - i) / Z
-            na += abs(c) * wt[p]
-            a += wt[p] * (c * (m[p] - 0.5) + abs(c) * 0.5)
-            nb += abs(c * news[p])
-            b += (c * news[p] + abs(c * news[p])) / 2
-        f[option, 0], f[option, 1], f[option, 2], f[option, 3] = a, na, b, nb
-
-
-@kernel
-def _combine(own, counts, dates, step, f, S, W, owner, q, E, trust):
-    for x in range(len(own)):
-        n = counts[x, 0] + counts[x, 1]
-        n = q.ownw + n / (1 + n / q.cap) / (1 + (step - 1 - dates[x]) / q.tau)
-        level = (n * own[x] + f[x, 0]) / (n + f[x, 1])
-        keep = q.mu ** f[x, 3]
-        s, t = S[x, 0] * keep + f[x, 2], S[x, 1] * keep + f[x, 3]
-        E[x, 0], E[x, 1] = own[x], level
-        E[x, 2], E[x, 3] = (q.k1 * level + s) / (q.k1 + t), (q.k2 * level + s) / (q.k2 + t)
-        p = 0.0
-        for e in range(4):
-            p += W[owner[x], e] * E[x, e]
-        trust[x, 0], trust[x, 1] = 1 - p, p
+        for k in range(len(each)):
+            forecasts = _forecasts(
+                own[row, k], votes[row, k], news[row, k], old_news[row, k], sizes
+            )
+            trust[row, k] = 0.0
+            for which in range(_FORECASTS):
+                trust[row, k] += mixes[observer, which] * forecasts[which]
 
 
 @kernel
 def _learn(
-    offsets,
-    pairs,
-    ties,
-    owner,
-    tie_owner,
-    P,
-    dates,
-    own,
-    E,
-    f,
-    S,
-    W,
-    options,
-    outcomes,
-    L,
-    M,
-    shares,
-    post,
-    prior3,
-    q,
-):
-    for x in range(len(S)):
-        keep = q.mu ** f[x, 3]
-        S[x, 0], S[x, 1] = (S[x, 0] * keep + f[x, 2]) * q.lam, (S[x, 1] * keep + f[x, 3]) * q.lam
-        f[x, 2] = f[x, 3] = 0.0
-    for row, x in enumerate(options):
-        o, y = owner[x], outcomes[row]
-        S[x, 0] += y
-        S[x, 1] += 1
-        Z = 0.0
-        for e in range(4):
-            W[o, e] *= (E[x, e] if y else 1 - E[x, e]) ** q.eta
-            Z += W[o, e]
-        for e in range(4):
-            W[o, e] = (1 - q.ema) * W[o, e] / Z + q.ema / 4
-        b = 0.5 + q.base * ((own[x] if y else 1 - own[x]) - 0.5)
-        for w in range(offsets[x], offsets[x + 1]):
-            p, t = pairs[w], ties[w]
-            if dates[p]:
-                a = 0.5 + q.temper * ((P[p] if y else 1 - P[p]) - 0.5)
-                lh, lu, li = (
-                    a * b / (a * b + (1 - a) * (1 - b)),
-                    b,
-                    (1 - a) * b / ((1 - a) * b + a * (1 - b)),
-                )
-                L[t, 0] *= lh
-                L[t, 1] *= lu
-                L[t, 2] *= li
-                Z = L[t, 0] * shares[o, 0] + L[t, 1] * shares[o, 1] + L[t, 2] * shares[o, 2]
-                for k in range(3):
-                    L[t, k] = (1 - q.alpha) * L[t, k] / Z + q.alpha
-                if q.local:
-                    M[w, 0] *= lh
-                    M[w, 1] *= lu
-                    M[w, 2] *= li
-                    Z = (M[w, 0] + M[w, 1] + M[w, 2]) / 3
-                    for k in range(3):
-                        M[w, k] = (1 - q.alpha2) * M[w, k] / Z + q.alpha2
-    for o in range(len(shares)):
-        for k in range(3):
-            shares[o, k] = q.em * prior3[k]
-    for t in range(len(post)):
-        for k in range(3):
-            shares[tie_owner[t], k] += post[t, k]
-    for o in range(len(shares)):
-        Z = shares[o, 0] + shares[o, 1] + shares[o, 2]
-        for k in range(3):
-            shares[o, k] /= Z
+    own: Floats,
+    counts: Floats,
+    dates: Indices,
+    votes: Floats,
+    news: Floats,
+    old_news: Floats,
+    step: int,
+    each: Width,
+    observers: Indices,
+    mixes: Floats,
+    options: Indices,
+    outcomes: Outcomes,
+) -> None:
+    for visit, row in enumerate(options):
+        mix, k, total = mixes[observers[row]], outcomes[visit], 0.0
+        sizes = _sizes(
+            counts[row], step - 1 - dates[row], votes[row], news[row], old_news[row], each
+        )
+        forecasts = _forecasts(own[row, k], votes[row, k], news[row, k], old_news[row, k], sizes)
+        for which in range(_FORECASTS):
+            mix[which] *= math.sqrt(max(forecasts[which], 1e-12))
+            total += mix[which]
+        for which in range(_FORECASTS):
+            mix[which] = mix[which] / total * (1 - _FORGIVENESS) + _FORGIVENESS / _FORECASTS
+    for row in range(len(news)):
+        kept = _kept(_sum(news[row], each))
+        for k in range(len(each)):
+            # Adding and removing 1 flushes tiny numbers, on which arithmetic is slow.
+            old_news[row, k] = (old_news[row, k] * kept + news[row, k]) * _KEPT_A_STEP + 1 - 1
+            news[row, k] = 0.0
+    for visit, row in enumerate(options):
+        old_news[row, outcomes[visit]] += 1
+
+
+_Sizes = tuple[float, float, float, float]
+
+
+@inlined
+def _sizes(
+    counts: Floats, age: int, votes: Floats, news: Floats, old_news: Floats, each: Width
+) -> _Sizes:
+    """The weight of one's own prediction, of all votes, of each old item, and of all news."""
+    own, fresh = _OWN_WEIGHT + _weight(_sum(counts, each), age), _sum(news, each)
+    kept = _kept(fresh)
+    return own, own + _sum(votes, each), kept, _sum(old_news, each) * kept + fresh
+
+
+@inlined
+def _forecasts(own: float, votes: float, news: float, old_news: float, sizes: _Sizes) -> _Sizes:
+    own_weight, all_votes, kept, all_news = sizes
+    consensus, news = (own * own_weight + votes) / all_votes, old_news * kept + news
+    calm, hasty = _CONSENSUS_WEIGHTS
+    return (
+        own,
+        consensus,
+        (consensus * calm + news) / (calm + all_news),
+        (consensus * hasty + news) / (hasty + all_news),
+    )
+
+
+@inlined
+def _weight(experience: float, age: int) -> float:
+    return experience / ((1 + experience / _MOST_WEIGHT) * (1 + age / _PATIENCE) ** 2)
+
+
+@inlined
+def _kept(items: float) -> float:
+    return 1 / (1 + items * (1 / _KEPT_AN_ITEM - 1))
+
+
+@inlined
+def _sum(values: Floats, each: Width) -> float:
+    total = 0.0
+    for outcome in range(len(each)):
+        total += values[outcome]
+    return total

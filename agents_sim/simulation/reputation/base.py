@@ -35,11 +35,13 @@ class Circle(NamedTuple):
     tie_sources: Indices
     """The number that each tie had before the network changed, or -1."""
     observer_sources: Indices
+    pair_sources: Indices
     world: World
     options: slice
     """The group's own rows of `world.pairs`."""
     identities: Indices
     """By group, how many identities a member speaks with."""
+    outcomes: int
 
 
 class Scheme(ABC):

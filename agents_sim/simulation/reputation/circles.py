@@ -39,11 +39,11 @@ class Rings:
 class Asker:
     """Finds one group's circle again after each change, and keeps track of who was in it before."""
 
-    def __init__(self, group: int, rule: Witnesses) -> None:
-        self._group, self._rule = group, rule
+    def __init__(self, group: int, rule: Witnesses, outcomes: int) -> None:
+        self._group, self._rule, self._outcomes = group, rule, outcomes
         self._ties, self._observers = np.empty(0, np.int64), np.empty(0, np.int32)
 
-    def circle(self, rings: Rings) -> Circle:
+    def circle(self, rings: Rings, pair_sources: Indices) -> Circle:
         world, options = rings.world, rings.world.pairs_of(self._group)
         offsets, entries = self._ask(rings, options)
         observers, observer_of_option = np.unique(
@@ -62,9 +62,11 @@ class Asker:
             observer_of_option.astype(np.int32),
             np.searchsorted(observers, ties >> 32).astype(np.int32),
             *sources,
+            pair_sources,
             world,
             options,
             rings.identities,
+            self._outcomes,
         )
 
     def _ask(self, rings: Rings, options: slice) -> tuple[Offsets, Indices]:

@@ -39,7 +39,8 @@ class Grapevine:
         self._identities[list(self._voices)] = [1 + v.sybils for v in self._voices.values()]
         self._informed = {i: group.informed for i, group in observers.items() if group.informed}
         self._askers = {
-            index: Asker(index, self._groups[index].witnesses) for index in self._informed
+            index: Asker(index, self._groups[index].witnesses, scenario.outcomes)
+            for index in self._informed
         }
         nothing = np.empty((0, scenario.outcomes))
         self._heard = dict.fromkeys(
@@ -59,7 +60,7 @@ class Grapevine:
         self._world, rings = world, Rings(world, self._identities, self._luck)
         self._times_asked = {}
         for index, informed in self._informed.items():
-            circle = self._askers[index].circle(rings)
+            circle = self._askers[index].circle(rings, sources)
             self._times_asked[index] = np.bincount(circle.pairs, minlength=len(world.pairs))
             trust, counts, dates = self._heard[index]
             self._heard[index] = Opinions(
@@ -75,7 +76,8 @@ class Grapevine:
         if not due:
             return
         parts = [self._reports(index, step) for index in self._voices]
-        reports = Opinions(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+        columns = zip(*parts, strict=True)
+        reports = Opinions(*(np.ascontiguousarray(np.concatenate(column)) for column in columns))
         for index in due:
             self._heard[index] = reports
             self._informed[index].hear(reports, step)
