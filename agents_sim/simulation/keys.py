@@ -12,7 +12,7 @@ from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.specs import Spec, as_table, normal_key
 
 # What a key stands for while the scenario does not give it.
-_DEFAULTS = {"policy": "epsilon-greedy", "network": "market"}
+_DEFAULTS = {"policy": "epsilon-greedy", "network": "market", "reporting": "honest"}
 _REPLACES = {"count": "share", "share": "count"}
 
 

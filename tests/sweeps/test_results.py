@@ -41,6 +41,17 @@ def test_each_column_holds_its_own_keys_values(market, tmp_path, no_report):
         assert {name: row[name] for name in expected} == pytest.approx(expected)
 
 
+def test_reputation_and_open_networks_are_keys_like_any_other(market, tmp_path, no_report):
+    scenario = market.with_values(
+        {"agents.buyers.reporting": "invert", "agents.sellers.joins": 0.3}
+    )
+    key = "agents.buyers.reputation"
+    found = sim.sweep(scenario, {key: [None, "travos"]}, out=tmp_path)
+    alone = [summarise(scenario.with_values({key: scheme}), 1) for scheme in (None, "travos")]
+    assert list(found.results.log_loss) == [table.log_loss[0] for table in alone]
+    assert {found.winners.winner[0], found.winners.runner_up[0]} == {"buyers", "travos"}
+
+
 def test_ten_replicates_differ_repeat_and_are_paired(market, tmp_path, no_report):
     scenario = market.with_values({"agents.buyers.policy": "random"})
     first, again = (
