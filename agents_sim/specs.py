@@ -144,9 +144,10 @@ class Catalogue:
         if not any(hasattr(given, name) for name in self.methods):
             example = next(iter(self.built_in))
             raise InputError(f'{given!r:.60} is no {self.what}. Give a name, such as "{example}".')
-        names = _parameters(type(given))
+        source: Any = type(given)
+        names = _parameters(source)
         options = {name: getattr(given, name) for name in names if hasattr(given, name)}
-        return Spec(self._name_of(type(given)), options, given)
+        return Spec(self._name_of(source), options, given)
 
 
 @contextmanager
@@ -220,7 +221,7 @@ def plain(value: Any) -> Any:
 
 
 @cache
-def _parameters(source: type) -> dict[str, inspect.Parameter]:
+def _parameters(source: Any) -> dict[str, inspect.Parameter]:
     """The options of a class: what its constructor takes by name."""
     parameters = inspect.signature(source, eval_str=True).parameters
     return {

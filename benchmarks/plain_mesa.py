@@ -3,7 +3,10 @@
 It keeps histories, but logs neither predictions nor the truth, so it does less than agents-sim.
 """
 
+import math
+
 import mesa
+import numpy as np
 
 SUCCESS = [0.0, 0.3, 0.7, 1.0]
 
@@ -33,6 +36,59 @@ class BetaDecay:
 
     def trust(self, step):
         return (self.successes + 1) / (self.successes + self.failures + 2)
+
+
+class Refitting:
+    """hmmlearn on the schedule of the `hmm` estimator.
+
+    It does less than that does: one start, at most ten updates, and no regard for gaps.
+    """
+
+    def __init__(self):
+        self.surprise = self.fit_at = self.fitted = 0
+        self.moves, self.emits, self.belief = np.eye(2), np.full((2, 2), 0.5), np.full(2, 0.5)
+
+    def learn(self, history, step):
+        joint = self.belief * self.emits[:, history[-1]]
+        self.surprise -= math.log(joint.sum())
+        self.belief = joint / joint.sum() @ self.moves
+        if self.surprise >= self.fit_at and (self.fitted + len(history)) * 0.02 <= 3 * len(history):
+            self.fit_at, self.fitted = self.surprise * 1.02, self.fitted + len(history)
+            self.refit(np.array(history)[:, None])
+
+    def refit(self, history):
+        from hmmlearn.hmm import CategoricalHMM
+
+        priors = {"startprob_prior": 2, "transmat_prior": 2, "emissionprob_prior": 2}
+        hmm = CategoricalHMM(2, n_features=2, init_params="", implementation="scaling", **priors)
+        hmm.startprob_, hmm.transmat_ = [0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]]
+        hmm.emissionprob_ = np.array([[0.8, 0.2], [0.2, 0.8]])
+        hmm.fit(history)
+        self.moves, self.emits = hmm.transmat_, hmm.emissionprob_
+        self.belief = hmm.predict_proba(history)[-1] @ self.moves
+
+    def trust(self, step):
+        return self.belief @ self.emits[:, 1]
+
+
+class Recent:
+    """A plug-in for agents-sim."""
+
+    def predict(self, history):
+        recent = history[-5:]
+        success = (sum(recent) + 1) / (len(recent) + 2)
+        return [1 - success, success]
+
+
+class AsksThePlugIn(Recent):
+    def __init__(self):
+        self.history = []
+
+    def learn(self, history, step):
+        self.history = history
+
+    def trust(self, step):
+        return self.predict(self.history)[1]
 
 
 class Buyer(mesa.Agent):

@@ -113,7 +113,9 @@ def test_a_protocol_goes_through_the_whole_product(tmp_path):
     shares = analysis.events.set_index("event").share
     assert_allclose(shares[["pay", "confirm", "neutral"]], [0.9, 0.63, 1 / 3], atol=0.02)
     assert shares["time-out"] == pytest.approx(log.events.str.contains("time-out").mean())
-    assert analysis.summary.mean_utility[0] == pytest.approx(shares.mul(STRUCTURE.utilities).sum())
+    assert analysis.summary.mean_utility[0] == pytest.approx(
+        sum(shares[event] * worth for event, worth in STRUCTURE.utilities.items())
+    )
     assert_allclose(analysis.score("cells:decay=0.9").log_loss, analysis.summary.log_loss)
     ends = log.observer[0], log.provider[0]
     expected = sim.estimator("cells:decay=0.9", STRUCTURE).predict(model.history(*ends))

@@ -67,7 +67,7 @@ class Cells(Estimator):
         if isinstance(entry, Iterable):
             return self._structure.configuration(entry)
         runs = self._structure.runs
-        return [*runs, frozenset()][as_symbols([entry], len(runs))[0]]  # A gap is the last.
+        return [*runs, frozenset()][int(as_symbols([entry], len(runs))[0])]  # A gap is the last.
 
     def _columns(self) -> list[str]:
         return [event for cell in self._structure.cells for event in cell]
@@ -84,7 +84,8 @@ class Cells(Estimator):
         return chances
 
     def _of_runs(self, chances: Floats) -> Floats:
-        return np.exp(np.log(chances) @ self._runs.T)
+        runs: Floats = np.exp(np.log(chances) @ self._runs.T)
+        return runs
 
 
 @kernel

@@ -41,7 +41,8 @@ class Principal(mesa.Agent):  # type: ignore[misc]
     @property
     def node(self) -> Hashable:
         """The agent's node in `model.graph`."""
-        return self.model.first_world.network.id_of(self._serial)
+        node: Hashable = self.model.first_world.network.id_of(self._serial)
+        return node
 
     @property
     def pos(self) -> Hashable:

@@ -95,7 +95,7 @@ class Network:
     def _labels(self) -> Array:
         if isinstance(self.ids, range):
             return np.arange(len(self))
-        if all(isinstance(node, int | np.integer) and abs(node) < 2**62 for node in self.ids):
+        if all(isinstance(node, int | np.integer) and abs(int(node)) < 2**62 for node in self.ids):
             return np.array(self.ids, np.int64)
         return np.array([str(node) for node in self.ids], object)
 
@@ -111,7 +111,8 @@ class Network:
 
 def edge_keys(sources: Array, targets: Array) -> Offsets:
     """One number for each edge, which sorts by source and then by target."""
-    return sources.astype(np.int64) << 32 | targets
+    keys: Offsets = sources.astype(np.int64) << 32 | targets
+    return keys
 
 
 def undirected_keys(first: Array, second: Array) -> Offsets:

@@ -126,7 +126,8 @@ class Observers:
         if self._switch_below is None:
             return np.empty(0, np.int32)
         values = self.options.trust(self.taken) @ self._utilities
-        return self.taken[values < self._switch_below] + self.pairs.start
+        pairs: Indices = self.taken[values < self._switch_below] + self.pairs.start
+        return pairs
 
     def _enter(self, world: World) -> tuple[Indices, Indices]:
         self._world, self.pairs = world, world.pairs_of(self._index)

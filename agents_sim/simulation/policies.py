@@ -185,14 +185,14 @@ def _pick_best(
             continue
         best = _highest(scores, first, stop)
         best -= _TIE * abs(best)
-        tied, last = 0, first
+        tied, last = 0, offsets[row]
         for option in range(first, stop):
             tied += scores[option] >= best
-            last = option if scores[option] >= best else last
+            last = np.int64(option) if scores[option] >= best else last
         if tied > 1:
             skip = _below(tied, (draw - epsilon) / (1 - epsilon))
             for option in range(first, stop):
-                last = option if skip >= 0 else last
+                last = np.int64(option) if skip >= 0 else last
                 skip -= scores[option] >= best
         picks[row] = np.int32(last) if best + 2 * _TIE * abs(best) >= minimum else DECLINED
 

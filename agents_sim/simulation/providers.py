@@ -58,7 +58,7 @@ class Providers:
         """Take on a changed world, given the old row of each pair."""
         self._world = world
         self._observer_of_pair = world.serials.take(world.pairs[:, 0])
-        faces = 2 * world.pairs[:, 1] + world.victims
+        faces: Array = 2 * world.pairs[:, 1] + world.victims
         if self._clock == "pair":
             self.chain_of_pair = np.arange(len(faces), dtype=np.int32)
         else:
@@ -111,7 +111,8 @@ class Providers:
         order = np.lexsort((self._tickets(step, pairs), providers))
         places = np.empty(len(pairs), np.int64)
         places[order] = np.arange(len(pairs)) - np.searchsorted(providers[order], providers[order])
-        return places >= self._capacities[self._world.group_of_node[providers]]
+        refused: Array = places >= self._capacities[self._world.group_of_node[providers]]
+        return refused
 
     def serve(self, step: int, visits: Columns) -> None:
         """Fill in the outcome, the state and the truth of each visit."""
@@ -145,12 +146,11 @@ class Providers:
     def _cast_scripts(self, chains: Offsets, faces: Array) -> None:
         rows = len(self._of_models.worth) + np.arange(len(chains), dtype=np.int32)
         self._rows[chains] = rows
-        self._tables = _Tables(
-            *(
-                np.concatenate([t, np.ones((len(rows), *t.shape[1:]), t.dtype)])
-                for t in self._of_models
-            )
-        )
+        tables: list[Array] = [
+            np.concatenate([table, np.ones((len(rows), *table.shape[1:]), table.dtype)])
+            for table in map(np.asarray, self._of_models)
+        ]
+        self._tables = _Tables(*tables)
         self._tables.first_state[rows] = rows
         nodes = self._world.nodes[faces[chains] // 2]
         quirks = self._luck.uniforms(Purpose.QUIRK, 0, nodes["serial"])
@@ -175,7 +175,7 @@ def _tabulate(models: Floats, utilities: Floats) -> _Tables:
 
 
 @inlined
-def _moved(moves: Floats, first_state: Indices, row: int, luck: float) -> int:
+def _moved(moves: Floats, first_state: Indices, row: int | np.uint32, luck: float) -> int:
     return int(first_state[row] + draw(moves[row], luck))
 
 

@@ -103,7 +103,7 @@ class Turnover:
         others = [np.flatnonzero(roles == role) for role in range(_ROLES)]
         for node, inward in product(range(settled, len(roles)), range(len(self._degrees))):
             for rows, degree in zip(others, self._degrees[inward][roles[node]], strict=True):
-                older = np.searchsorted(rows, node)
+                older = int(np.searchsorted(rows, node))
                 if count := min(int(degree + rng.random()), older):
                     chosen = rows[rng.choice(older, count, replace=False)]
                     ends = np.stack([np.full(count, node), chosen], axis=1)

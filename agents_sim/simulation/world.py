@@ -43,8 +43,8 @@ class World:
         return np.ascontiguousarray(self.nodes["group"])
 
     def pairs_of(self, group: int) -> slice:
-        first, stop = np.searchsorted(self._group_of_pair, np.int16([group, group + 1])).tolist()
-        return slice(first, stop)
+        first, stop = np.searchsorted(self._group_of_pair, np.array([group, group + 1], np.int16))
+        return slice(int(first), int(stop))
 
     def pairs_of_observer(self, serial: int) -> Indices:
         """Empty if it has left."""
@@ -60,7 +60,7 @@ class World:
         if self.renamed is not None:
             rows[:] = self.renamed[rows]
 
-    def describe(self, rows: Indices | slice = slice(None)) -> dict[str, Array]:
+    def describe(self, rows: Array | slice = slice(None)) -> dict[str, Array]:
         """What the log needs to know of these pairs."""
         observers, providers = np.ascontiguousarray(self.pairs[rows].T)
         pairs = np.arange(len(self.pairs), dtype=np.int32)[rows]
@@ -80,7 +80,8 @@ class World:
 
     def present_network(self) -> Network:
         known = self.network.attributes
-        attributes = [known[serial] if serial < len(known) else {} for serial in self.serials]
+        serials: list[int] = self.serials.tolist()
+        attributes = [known[serial] if serial < len(known) else {} for serial in serials]
         ids = self.ids(np.arange(len(self.nodes), dtype=np.int32))
         return Network(ids, self.edges, self.network.directed, attributes)
 

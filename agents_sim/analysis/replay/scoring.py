@@ -43,7 +43,7 @@ class Playback:
     def trust(self) -> Floats:
         """Each principal's next outcome, as predicted at the end of the log."""
         everyone = np.arange(len(self._now), dtype=np.int32)
-        return self._tracker.forecast(everyone, self._now)  # type: ignore[arg-type]
+        return self._tracker.forecast(everyone, self._now)
 
 
 class Watched(NamedTuple):

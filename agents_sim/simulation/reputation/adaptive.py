@@ -59,7 +59,7 @@ class Adaptive(Scheme):
         self._step, trust = step, np.empty(own.trust.shape)
         heard = self._votes, self._news, self._old_news
         mixes = self.circle.observer_of_option, self._mixes
-        _combine(*own, *heard, step, width(trust.shape[1]), *mixes, trust)
+        _combine(*own, *heard, step, width(self.circle.outcomes), *mixes, trust)
         return trust
 
     def learn(self, own: Opinions, options: Indices, outcomes: Outcomes) -> None:
@@ -70,7 +70,8 @@ class Adaptive(Scheme):
         self._before, self._last_moved = self._reports.trust, self._moved
 
     def evidence(self, own: Opinions) -> Floats:
-        return self._votes @ np.ones(self.circle.outcomes)
+        votes: Floats = self._votes @ np.ones(self.circle.outcomes)
+        return votes
 
     def credibility(self) -> Floats:
         return self._credibility.leaning[self.circle.ties]

@@ -74,6 +74,7 @@ class Asker:
         askers, providers = rings.observers[options], rings.providers[options]
         offsets = np.zeros(len(askers) + 1, np.int64)
         entries = np.empty(np.minimum(np.diff(rings.starts)[providers], most).sum(), np.int32)
+        reached_by, queue = np.full((2, len(rings.world.nodes)), -1, np.int32)
         _walk_rings(
             askers,
             providers,
@@ -83,7 +84,8 @@ class Asker:
             most,
             reach,
             *_acquaintances(rings, needed=reach > 0),
-            *np.full((2, len(rings.world.nodes)), -1, np.int32),
+            reached_by,
+            queue,
             offsets,
             entries,
         )

@@ -28,7 +28,8 @@ class EigenTrust(Scheme):
     def join(self, circle: Circle) -> None:
         super().join(circle)
         world = circle.world
-        self._raters, self._rated = np.ascontiguousarray(world.pairs.T)
+        self._raters: Indices = world.pairs[:, 0].copy()
+        self._rated: Indices = world.pairs[:, 1].copy()
         weights = np.where(self.named_groups, circle.identities, 0)
         pretrust = np.append(weights, 0)[world.group_of_node]
         if not pretrust.any():  # They have all left.
@@ -37,7 +38,7 @@ class EigenTrust(Scheme):
 
     def hear(self, own: Opinions, reports: Opinions, step: int) -> None:
         satisfaction = reports.counts @ np.linspace(-1, 1, reports.counts.shape[1])
-        self._global = global_trust(
+        self._global: Floats = global_trust(
             self._raters, self._rated, satisfaction, self._pretrust, self.damping
         )
 

@@ -27,15 +27,6 @@ class Experience(Tracker):
             self._latest = Opinions(self.forecast(tracks, step), counts, self._dates.copy())
         return self._latest
 
-    def counts(self, tracks, step):
-        if not self.estimator.has_evidence:
-            return self._counts.copy()
-        return np.maximum(
-            self.forecast(tracks, step) * self.evidence(tracks, step)[:, None]
-            - self.estimator.prior,
-            0,
-        ).round(12)
-
     def observe(self, tracks: Indices, outcomes: Outcomes, steps: Indices) -> Floats:
         self._counts[tracks, outcomes] += 1
         self._dates[tracks], self._latest = steps, None

@@ -103,7 +103,7 @@ class Collude(Inventing):
         )
         truthful = self._tells_the_truth(question.about_allies)
         for lie, truth in zip(invented, honest, strict=True):
-            lie[truthful] = truth[truthful]
+            np.copyto(np.transpose(lie), np.transpose(truth), where=truthful)
         return invented
 
     def _tells_the_truth(self, about_allies: Array) -> Array:
