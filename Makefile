@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint clean
 
 demo: .venv/demo
 	$(BIN)/agents-sim run --out runs/demo --overwrite
@@ -13,6 +13,9 @@ lint: .venv/lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+clean:
+	find agents_sim -name '*.nb[ic]' -delete
 
 EXTRAS_test := [test,cluster,viz]
 EXTRAS_lint := [lint,cluster,viz]

@@ -213,6 +213,8 @@ def plain(value: Any) -> Any:
     """The value in types that TOML can hold."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, dict):

@@ -8,7 +8,7 @@ the true models and see every outcome, in the same world and with the same polic
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -47,7 +47,6 @@ BY_WITNESSES = {
 }
 
 
-@cache
 def scenario(attack, share, scheme, estimator, seed):
     """Lying witnesses share their world with a quarter of sellers who cheat."""
     lying = attack in BY_WITNESSES
@@ -74,20 +73,27 @@ def scenario(attack, share, scheme, estimator, seed):
     )
 
 
-def regret(run):
-    *cell, replicate = run
-    return sim.summarise(scenario(*cell), replicate).regret[0]
+def simplest(attack, share, scheme):
+    """An equal cell, so that none is played twice: lies matter only to those who listen."""
+    if attack in BY_WITNESSES and (share == 0 or scheme in ("none", "oracle")):
+        attack = "silent"
+    return "on-off" if share == 0 and attack in BY_PROVIDERS else attack, share, scheme
+
+
+def regrets(cell, estimator, seed, replicates):
+    made = scenario(*cell, estimator, seed)
+    return [sim.summarise(made, number).regret[0] for number in range(1, replicates + 1)]
 
 
 def measure(schemes, estimator, seed, replicates):
     """A row for each attack, share and replicate, and a column of excess regret for each scheme."""
-    attacks, numbers = [*BY_PROVIDERS, *BY_WITNESSES], range(1, replicates + 1)
-    runs = list(product(attacks, SHARES, [*schemes, "oracle"], [estimator], [seed], numbers))
-    table = pd.DataFrame(
-        runs, columns=["attack", "share", "scheme", "estimator", "seed", "replicate"]
-    )
+    cells = list(product([*BY_PROVIDERS, *BY_WITNESSES], SHARES, [*schemes, "oracle"]))
+    distinct = list({simplest(*cell) for cell in cells})
+    play = partial(regrets, estimator=estimator, seed=seed, replicates=replicates)
     with ProcessPoolExecutor() as pool:
-        table["regret"] = list(pool.map(regret, runs, chunksize=replicates))
+        found = dict(zip(distinct, pool.map(play, distinct), strict=True))
+    rows = [(*cell, *run) for cell in cells for run in enumerate(found[simplest(*cell)])]
+    table = pd.DataFrame(rows, columns=["attack", "share", "scheme", "replicate", "regret"])
     wide = table.pivot_table("regret", ["attack", "share", "replicate"], "scheme", sort=False)
     return wide[list(schemes)].sub(wide.oracle, axis=0)
 

@@ -66,7 +66,7 @@ def streamed(observers, steps):
     """With the set-up, the compression and the writing."""
     with tempfile.TemporaryDirectory() as folder:
         made = scenario(observers, steps)
-        time = seconds(lambda: write_run(made, Path(folder), overwrite=True, advance=lambda: None))
+        time = seconds(lambda: write_run(made, Path(folder), overwrite=True))
     return time / (observers * steps) * 1e9
 
 

@@ -1,5 +1,6 @@
 import errno
 import json
+import resource
 import shutil
 import signal
 import subprocess
@@ -69,8 +70,7 @@ def test_a_folder_can_be_run_again_by_itself(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_opens_as_partial(stop, tmp_path):
-    values = ["steps=100000000", *(f"agents.{n}.estimator=beta" for n in ["adaptive"])]
-    options = [part for value in values for part in ("--set", value)]
+    options = ["--set", "steps=100000000", "--set", "agents.adaptive.estimator=beta"]
     command = [sys.executable, "-m", "agents_sim", "run", *options, "--out", tmp_path]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and len(list(tmp_path.glob("interactions/0*"))) < 2:
@@ -126,3 +126,14 @@ def test_help_and_errors_import_no_heavy_library(arguments, tmp_path):
     assert "typer" in imported
     assert not imported & {"mesa", "numba", "matplotlib", "pandas"}
     assert "Traceback" not in report
+
+
+def test_a_job_too_large_for_a_memory_cap_is_refused_with_its_estimate(tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (3 * 2**30,) * 2)
+
+    values = ["--set", "network=complete", "--set", "agents.sellers.count=12000"]
+    command = [sys.executable, "-m", "agents_sim", "run", *values, "--out", tmp_path / "run"]
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap)
+    assert "GiB of memory, and there are 3.0" in result.stderr
+    assert not (tmp_path / "run").exists()

@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import wraps
+from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 import typer
@@ -61,7 +61,7 @@ def progress(task: str, total: int | None = None) -> Iterator[Callable[..., None
     """Show a bar, and give a function that advances it. Says so if kernels have to be compiled."""
     from agents_sim.compiled import when_compiling
 
-    with _bar() as bar, when_compiling(lambda: bar.console.print(Text(COMPILING, "dim"))):
+    with _bar() as bar, when_compiling(_say_compiling):
         shown = bar.add_task(task, total=total)
         yield lambda amount=1: bar.advance(shown, amount)
 
@@ -77,6 +77,11 @@ def meter(task: str) -> Iterator[tuple[Callable[[int, int], None], Callable[[str
             ),
             lambda message: bar.console.print(Text(message, "dim"), soft_wrap=True),
         )
+
+
+@cache
+def _say_compiling() -> None:
+    say(COMPILING, "dim", aside=True)
 
 
 def _bar() -> "Progress":

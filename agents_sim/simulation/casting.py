@@ -8,6 +8,7 @@ from agents_sim.markov.packing import stack
 from agents_sim.simulation.behaviours import is_scripted, models_of
 from agents_sim.simulation.consistency import nodes_to_generate
 from agents_sim.simulation.luck import Luck, Purpose
+from agents_sim.simulation.memory import require_memory
 from agents_sim.simulation.network import Network, edge_keys
 from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.simulation.placement import place
@@ -74,10 +75,12 @@ class Casting:
         source, topology = scenario.network, None
         rng = self._luck.generator(Purpose.TOPOLOGY)
         if isinstance(source, Spec):
-            topology = source.build()
-            network: Network = topology.generate(nodes_to_generate(scenario, source), rng)
+            topology, nodes = source.build(), nodes_to_generate(scenario, source)
+            require_memory(scenario, nodes, topology.expected_edges(nodes))
+            network: Network = topology.generate(nodes, rng)
         else:
             network = source.network if isinstance(source, NetworkFile) else source
+            require_memory(scenario, len(network), len(network.edges))
         groups = place(self._groups, network, self._luck.generator(Purpose.PLACEMENT))
         if isinstance(topology, Market):
             observers, providers = (

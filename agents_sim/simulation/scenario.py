@@ -47,7 +47,7 @@ class Snapshots(Section):
 
     every: Count | None = None
     """Steps between snapshots. By default a run has about 50."""
-    observers: Count = 200
+    observers: Count = 100
     """The most that are followed in each group."""
 
 

@@ -33,12 +33,18 @@ def check_free(folder: Path, *, overwrite: bool) -> None:
 
 
 def write_run(
-    scenario: Scenario, folder: Path, *, overwrite: bool, advance: Callable[[], object]
+    scenario: Scenario,
+    folder: Path,
+    *,
+    overwrite: bool,
+    advance: Callable[[], object] = lambda: None,
+    first: int = 1,
 ) -> None:
-    """Call `advance` after each step. Whatever stops the run, its whole steps are kept."""
+    """Play the replicates from `first` on. Whatever stops the run, its whole steps are kept."""
     check_free(folder, overwrite=overwrite)
-    model = TrustModel(scenario)  # If this fails, the folder has not been touched.
-    manifest = Manifest(seed=scenario.seed, outline=Outline.of(scenario))
+    model = TrustModel(scenario, replicate=first)  # If this fails, the folder is untouched.
+    skipped = [0] * (first - 1)
+    manifest = Manifest(seed=scenario.seed, outline=Outline.of(scenario), steps_done=skipped)
     folder.mkdir(parents=True, exist_ok=True)
     manifest.write(folder)
     for name in RESULTS:
@@ -47,8 +53,8 @@ def write_run(
         shutil.rmtree(folder / name, ignore_errors=True)
     write_scenario(scenario, folder)
 
-    for replicate in range(1, scenario.replicates + 1):
-        if replicate > 1:
+    for replicate in range(first, scenario.replicates + 1):
+        if replicate > first:
             model = TrustModel(scenario, replicate=replicate)
         _Stream(model, folder, manifest).play(advance)
     manifest.finished = True

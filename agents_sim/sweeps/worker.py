@@ -167,18 +167,8 @@ def _seed_global_generators(scenario: Scenario, replicate: int) -> None:
 
 
 def _write_log(scenario: Scenario, replicate: int, folder: Path) -> None:
-    from agents_sim.simulation.model import TrustModel
-    from agents_sim.storage.manifest import Manifest, Outline
-    from agents_sim.storage.scenario_files import write_scenario
-    from agents_sim.storage.writer import _Stream
+    from agents_sim.storage.writer import write_run
 
-    scenario = scenario.model_copy(update={"replicates": replicate})
     shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    manifest = Manifest(
-        seed=scenario.seed, outline=Outline.of(scenario), steps_done=[0] * (replicate - 1)
-    )
-    write_scenario(scenario, folder)
-    _Stream(TrustModel(scenario, replicate=replicate), folder, manifest).play(lambda: None)
-    manifest.finished = True
-    manifest.write(folder)
+    alone = scenario.model_copy(update={"replicates": replicate})
+    write_run(alone, folder, overwrite=False, first=replicate)
