@@ -8,6 +8,7 @@ import numpy as np
 
 from agents_sim.arrays import Array, Floats
 from agents_sim.compiled import kernel, spread
+from agents_sim.markov import weaving
 from agents_sim.markov.climbing import Settings, climb
 from agents_sim.markov.compression import compressed
 from agents_sim.markov.expectation import Workspace
@@ -15,15 +16,11 @@ from agents_sim.markov.histories import Histories
 from agents_sim.markov.lanes import of_lane
 from agents_sim.markov.products import Products
 from agents_sim.markov.vectors import Rows, empty_rows
-from agents_sim.markov.weaving import side_by_side, woven
 
 RESULT = np.dtype([("log_likelihood", "f8"), ("iterations", "i8"), ("converged", "?")], align=True)
 
 _LANES_FOR_RESTARTS = 4
 _MOST_STATES_IN_LANES = 6  # More fill a register by themselves.
-_MOST_CELLS_WOVEN = 48  # The matrices of all outcomes should about fit in the registers.
-_LONGEST_WOVEN = 2000  # A longer history gains more from compression.
-_FEWEST_WOVEN = 4
 
 
 def baum_welch(
@@ -42,7 +39,7 @@ def baum_welch(
         _fit_each(products, starts, settings, work, scratch, models, results)
 
     def fit_woven(first: int, stop: int) -> None:
-        fit(together.shape[1], *woven(histories, together[first:stop], outcomes))
+        fit(together.shape[1], *weaving.woven(histories, together[first:stop], outcomes))
 
     def fit_compressed(first: int, stop: int) -> None:
         # What could be woven is spared, so that it rounds alike alone and in company.
@@ -50,12 +47,11 @@ def baum_welch(
         in_lanes = restarts > 1 and states <= _MOST_STATES_IN_LANES
         fit(_LANES_FOR_RESTARTS if in_lanes else 1, *made)
 
-    cells = outcomes * states**2
     in_step = restarts == histories_each == 1 and settings.tolerance == 0
-    longest = _LONGEST_WOVEN if in_step and outcomes > 1 and cells <= _MOST_CELLS_WOVEN else 0
+    longest = weaving.longest_worth_weaving(states, outcomes) if in_step else 0
     apart = np.arange(count)
-    if longest and count >= _FEWEST_WOVEN:
-        together, apart = side_by_side(histories, longest, lanes=16 if cells <= 8 else 8)
+    if longest and count >= weaving.FEWEST:
+        together, apart = weaving.side_by_side(histories, states, outcomes)
         spread(fit_woven, len(together), nanoseconds=steps * states / 2)
     spread(fit_compressed, len(apart), nanoseconds=steps * states * len(apart) / max(count, 1))
     return models, results

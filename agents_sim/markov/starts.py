@@ -21,7 +21,8 @@ def starting_models(states: int, outcomes: int, restarts: int, seed: int) -> Flo
     weights = np.random.default_rng(seed).exponential(size=(restarts, states, states + outcomes))
     transition, emission = map(_normalised, np.split(weights, [states], axis=-1))
 
-    # States run from bad to good. The random share lets them differ in other ways too.
+    # States run from bad to good. Chance lets them differ in other ways too, and an extreme
+    # pattern starts blurred, since it is the weak ones that are hard to find.
     distance = np.subtract.outer(np.linspace(0, 1, states), np.linspace(0, 1, outcomes))
     graded = _normalised(np.exp(-1.5 * np.abs(distance)))
     onward = _normalised(np.roll(np.eye(states), 1, axis=1) + 0.2 * (1 - np.eye(states)))
@@ -30,7 +31,8 @@ def starting_models(states: int, outcomes: int, restarts: int, seed: int) -> Flo
     for start, pair in zip(patterned, _STAYS, strict=False):
         stay = np.resize(pair, states)
         transition[start] = np.diag(stay) + (1 - stay[:, None]) * onward
-        emission[start] = graded if start < 2 else (graded + emission[start] / 2) / 1.5
+        chance, blur = 0.5 * (start >= 2), 1.5 * (pair not in _MILD)
+        emission[start] = _normalised(graded + chance * emission[start] + blur / outcomes)
     models = pack(np.full((restarts, states), 1 / states), transition, emission)
     models.flags.writeable = False
     return models

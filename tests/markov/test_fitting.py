@@ -32,7 +32,8 @@ def test_textbook_updates_match_hmmlearn(states, outcomes):
 
 
 @pytest.mark.parametrize(("states", "outcomes"), [(2, 2), (3, 2), (2, 5)])
-def test_histories_side_by_side_match_hmmlearn_and_their_fits_alone(states, outcomes):
+def test_histories_side_by_side_match_hmmlearn_and_their_fits_alone(states, outcomes, monkeypatch):
+    monkeypatch.setattr("agents_sim.markov.weaving.PAYS_HERE", True)
     rng = np.random.default_rng(outcomes)
     source, start = (truth.random_hmm(rng, states, outcomes) for _ in range(2))
     whole = [source.sample(length, rng=rng).outcomes for length in [2500, *range(30, 1500, 60)]]
@@ -102,7 +103,18 @@ def test_a_separated_model_is_recovered_in_canonical_order(seed):
     assert_allclose(fit.model.emission, SEPARATED.emission, atol=0.02)
 
 
-def test_a_fit_does_not_depend_on_its_company():
+def test_the_starts_find_a_strict_cycle_and_a_single_change():
+    """Weak ones, which a climb from a typical random model misses."""
+    emission = [[0.6, 0.4], [0.4, 0.6]]
+    for transition in ([[0, 1], [1, 0]], [[0.994, 0.006], [0, 1]]):
+        source = sim.HMM([1, 0], transition, emission)
+        histories = source.sample(300, 20, rng=9).outcomes
+        for history, fit in zip(histories, sim.fit_hmms(histories, pseudocount=0), strict=True):
+            assert fit.log_likelihood > source.log_likelihood(history) - 0.01
+
+
+def test_a_fit_depends_on_neither_its_company_nor_the_threads(monkeypatch):
+    monkeypatch.setattr("agents_sim.compiled._threads", lambda: 3)
     histories = SEPARATED.sample(120, 300, rng=7).outcomes
     together = sim.fit_hmms(histories)
     for index in (0, 151, 299):
