@@ -68,7 +68,8 @@ def test_a_scenario_makes_its_point(file):
         "liars": ("adaptive", "pooled"),
     }.get(file.stem, ("adaptive", "alone"))
     results = sim.summarise(sim.Scenario.load(file), 1).set_index("group")
-    assert results.mean_utility[winner] > results.mean_utility[loser]
+    losses = results.estimation_error if file.stem == "ebay" else -results.mean_utility
+    assert losses[winner] < losses[loser]
 
 
 def test_the_studies_of_reputation_run():

@@ -1,6 +1,8 @@
 """What the commands share: messages, progress bars and tables. Users' text is never markup."""
 
+import io
 import signal
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -34,6 +36,8 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
 
     @wraps(command)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Not every encoding has ± and ∞.
+            sys.stdout.reconfigure(errors="replace")
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return command(*arguments, **options)
