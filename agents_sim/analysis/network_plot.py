@@ -1,11 +1,12 @@
 """Draws the network, or the neighbourhood of one node if the whole is too large to read."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 
 from agents_sim.analysis import plots, style
 from agents_sim.analysis.results import Analysis
@@ -13,8 +14,8 @@ from agents_sim.arrays import Floats, Indices, Offsets
 from agents_sim.simulation.network import Network
 
 MOST_NODES = 300
+MOST_LABELLED = 60
 _MOST_EDGES = 3000
-_MOST_LABELLED = 60
 
 
 class Layout(NamedTuple):
@@ -24,7 +25,7 @@ class Layout(NamedTuple):
     """A row for each node of the network. Only those in `nodes` mean anything."""
 
 
-def lay_out(network: Network, centre: int) -> Layout:
+def lay_out(network: Network, centre: int | Sequence[int]) -> Layout:
     shown = np.ones(len(network), np.bool_)
     if len(network) > MOST_NODES:
         shown = _neighbourhood(network, centre)
@@ -35,7 +36,7 @@ def lay_out(network: Network, centre: int) -> Layout:
     graph: nx.Graph[int] = nx.Graph(edges.tolist())
     positions = np.zeros((len(network), 2))
     # Kamada-Kawai untangles small graphs best, but its cost grows with the cube of their size.
-    small = 1 < len(graph) <= _MOST_LABELLED and nx.is_connected(graph)
+    small = 1 < len(graph) <= MOST_LABELLED and nx.is_connected(graph)
     placed = nx.kamada_kawai_layout(graph) if small else nx.spring_layout(graph, seed=0)
     positions[list(placed)] = np.reshape(list(placed.values()), (-1, 2))
     alone = np.setdiff1d(nodes, edges)  # In a row below, so that they do not squeeze the rest.
@@ -51,39 +52,49 @@ def network(analysis: Analysis, axes: Axes | None = None) -> Axes:
     world, order = analysis.world, plots.group_order(analysis)
     visits = analysis.visits_by_node
     nodes, edges, positions = lay_out(world.network, int(world.pairs[len(world.pairs) // 2, 0]))
-    axes.add_collection(
-        LineCollection(list(positions[edges]), colors="#BBBBBB", linewidths=0.5, zorder=1)
-    )
-    size = min(9000 / len(nodes), 130)
+    draw_edges(axes, positions[edges], colors="#BBBBBB", linewidths=0.5)
+    size = node_size(len(nodes))
     marks, names = [], []
     for index in np.unique(world.group_of_node[nodes]):
         members = nodes[world.group_of_node[nodes] == index]
         group = analysis.outline.groups[index] if index >= 0 else None
         serves = bool(group and group.behaviour)
         busy = 0.5 + 1.5 * visits[members] / max(visits[nodes].max(), 1)
-        marks.append(
-            axes.scatter(
-                *positions[members].T,
-                s=size * (busy if serves else 0.8),
-                marker="s" if serves else "o",
-                color=style.colour(order.index(group.name)) if group else style.FAINT,
-                edgecolors="white",
-                linewidths=0.6,
-                zorder=2,
-            )
-        )
+        colour = style.colour(order.index(group.name)) if group else style.FAINT
+        area = size * (busy if serves else 0.8)
+        marks.append(draw_nodes(axes, positions[members], serves=serves, s=area, color=colour))
         names.append(group.name if group else "no agent")
-    for node in nodes if len(nodes) <= _MOST_LABELLED else []:
-        label = style.literal(world.network.ids[node])
-        axes.annotate(label, positions[node], (7, 5), textcoords="offset points", fontsize=8)
+    if len(nodes) <= MOST_LABELLED:
+        label_nodes(axes, positions[nodes], [world.network.ids[node] for node in nodes])
     style.legend(axes, marks, names)
     axes.set_axis_off()
     return axes
 
 
-def _neighbourhood(network: Network, centre: int) -> "np.typing.NDArray[np.bool_]":
+def node_size(nodes: int) -> float:
+    return min(9000 / max(nodes, 1), 130)
+
+
+def draw_edges(axes: Axes, ends: Floats, **look: Any) -> None:
+    """`ends` has the shape (edge, end, coordinate)."""
+    axes.add_collection(LineCollection(list(ends), zorder=1, **look), autolim=False)
+
+
+def draw_nodes(axes: Axes, positions: Floats, *, serves: bool, **look: Any) -> PathCollection:
+    """Providers are squares, and all others are circles."""
+    look = {"marker": "s" if serves else "o", "edgecolors": "white", "linewidths": 0.6} | look
+    return axes.scatter(positions[:, 0], positions[:, 1], zorder=2, **look)
+
+
+def label_nodes(axes: Axes, positions: Floats, ids: Sequence[object], **look: Any) -> None:
+    for position, node in zip(positions, ids, strict=True):
+        text = style.literal(node)
+        axes.annotate(text, position, (7, 5), textcoords="offset points", fontsize=8, **look)
+
+
+def _neighbourhood(network: Network, centre: int | Sequence[int]) -> "np.typing.NDArray[np.bool_]":
     """The nodes nearest to `centre`, breadth first."""
-    shown = np.arange(len(network)) == centre
+    shown = np.isin(np.arange(len(network)), centre)
     while room := MOST_NODES - int(shown.sum()):
         inside = shown[network.edges]
         crossing = inside[:, 0] != inside[:, 1]

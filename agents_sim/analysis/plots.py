@@ -1,11 +1,16 @@
 """Plots of an `Analysis`. Each draws on the given axes, or on new ones, and returns them."""
 
+from typing import Protocol
+
 import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from agents_sim.analysis import style
 from agents_sim.analysis.results import Analysis
 from agents_sim.analysis.traces import Trace
+from agents_sim.storage.manifest import Outline
 
 LABELS = {
     "success_rate": "Success rate",
@@ -25,7 +30,18 @@ LABELS = {
 }
 
 
-def group_order(analysis: Analysis) -> list[str]:
+class Timeline(Protocol):
+    """An `Analysis`, or the scores of a model that is still being played."""
+
+    outline: Outline
+    steps: int
+    warmup: int
+
+    @property
+    def over_time(self) -> pd.DataFrame: ...
+
+
+def group_order(analysis: Timeline) -> list[str]:
     """A group's place here picks its colour, the same in every plot."""
     return [g.name for g in sorted(analysis.outline.groups, key=lambda g: g.estimator is None)]
 
@@ -45,7 +61,7 @@ def by_group(analysis: Analysis, metric: str = "regret", axes: Axes | None = Non
     return axes
 
 
-def over_time(analysis: Analysis, metric: str = "regret", axes: Axes | None = None) -> Axes:
+def over_time(analysis: Timeline, metric: str = "regret", axes: Axes | None = None) -> Axes:
     axes = axes or style.new_axes()
     table = analysis.over_time
     style.curves(axes, table, "step", metric, group_order(analysis))
@@ -97,15 +113,25 @@ def load(analysis: Analysis, axes: Axes | None = None) -> Axes:
 
 
 def trust_and_truth(trace: Trace, axes: Axes | None = None) -> Axes:
+    """Any further columns of `trace.steps` are other predictions. `truth` may be left out."""
     axes = axes or style.new_axes(11, 3.2)
-    truth, trust, outcomes = (trace.steps[name].dropna() for name in ("truth", "trust", "outcome"))
-    [truth_line] = axes.step(truth.index, truth, where="post", color=style.INK, linewidth=1)
-    [trust_line] = axes.plot(trust.index, trust, color=style.colour(0), marker=".", markersize=3)
+    columns = {str(name): column.dropna() for name, column in trace.steps.items()}
+    outcomes, drawn = columns.pop("outcome"), dict[str, Artist]()
+    if (truth := columns.pop("truth", None)) is not None:
+        axes.fill_between(truth.index, truth, step="mid", color=style.INK, alpha=0.07, linewidth=0)
+        [drawn["Hidden truth"]] = axes.step(
+            truth.index, truth, where="mid", color=style.INK, linewidth=1
+        )
+    for index, (name, trust) in enumerate(columns.items()):
+        has_gaps = len(trust) < 2 or np.ptp(trust.index) >= len(trust)
+        [drawn["Trust" if name == "trust" else name]] = axes.plot(
+            trust.index, trust, marker="." * int(has_gaps), markersize=3, **style.line(index)
+        )
     heights = outcomes / max(outcomes.max(), 1) * 1.12 - 0.06
-    marks = axes.scatter(
-        outcomes.index, heights, marker="|", s=25, color=style.colour(5), linewidth=1
+    drawn["Outcomes"] = axes.scatter(
+        outcomes.index, heights, marker="|", s=25, color=style.INK, linewidth=1
     )
-    style.legend(axes, [truth_line, trust_line, marks], ["Hidden truth", "Trust", "Outcomes"])
+    style.legend(axes, list(drawn.values()), list(drawn))
     axes.set(xlabel="Step", ylabel="Chance of success", ylim=(-0.12, 1.12))
     axes.margins(x=0.005)
     return axes

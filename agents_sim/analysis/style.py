@@ -7,11 +7,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#7A7A7A")
 INK, FAINT = "#222222", "#D9D9D9"
+# Red to blue, which they can tell apart too: a chance of success from 0 to 1, or else unknown.
+CHANCE = LinearSegmentedColormap.from_list(
+    "chance", ["#B2182B", "#E8896B", "#C9C5C2", "#5FA3CE", "#15498A"]
+).with_extremes(bad="#EEEEEE")
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -46,14 +51,18 @@ def styled(axes: Axes) -> Axes:
 def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[object]) -> None:
     """Above the plot, where it hides nothing."""
     texts = [literal(label) for label in labels]
+    if (shown := axes.get_legend()) and [text.get_text() for text in shown.get_texts()] == texts:
+        return  # A live plot is drawn again on the same axes, and a legend is slow to make.
     characters = 11 * axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi * 1.25
     columns = max(int(characters // (max(map(len, texts), default=0) + 5)), 1)
+    if sum(len(text) + 5 for text in texts) <= characters:
+        columns = len(texts) or 1
     axes.legend(
         handles,
         texts,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=min(columns, 5),
+        ncols=min(columns, 6),
         frameon=False,
         fontsize=9,
         handlelength=1.4,
@@ -73,13 +82,14 @@ def curves(
 ) -> None:
     """A line for each value of `by`, coloured by its place in `order`, in a band of `y_ci`."""
     lines, names = [], []
-    for name, rows in table[table[y].notna()].groupby(by, sort=False):
-        look, values, spread = line(order.index(str(name))), finite(rows[y]), rows[f"{y}_ci"]
-        lines += axes.plot(
-            rows[x], values, marker=marker or "." * (len(rows) < 20), markersize=4, **look
-        )
-        bounds = values - spread, values + spread
-        axes.fill_between(rows[x], *bounds, color=look["color"], alpha=0.15, linewidth=0)
+    keys, xs, ys, spreads = (table[name].to_numpy() for name in (by, x, y, f"{y}_ci"))
+    known, ys = ~np.isnan(ys), np.where(np.isfinite(ys), ys, np.nan)
+    for name in pd.unique(keys[known]):
+        look, rows = line(order.index(str(name))), known & (keys == name)
+        dots = marker or "." * int(rows.sum() < 20)
+        lines += axes.plot(xs[rows], ys[rows], marker=dots, markersize=4, **look)
+        bounds = (ys - spreads)[rows], (ys + spreads)[rows]
+        axes.fill_between(xs[rows], *bounds, color=look["color"], alpha=0.15, linewidth=0)
         names.append(name)
     legend(axes, lines, names)
 

@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from agents_sim.cli import estimation, logs, runs, sweeps
+from agents_sim.cli import estimation, logs, runs, server, sweeps
 from agents_sim.cli.terminal import guarded
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (*runs.COMMANDS, *sweeps.COMMANDS, *estimation.COMMANDS, *logs.COMMANDS):
-    app.command()(guarded(command))
+for module in (runs, server, sweeps, estimation, logs):
+    for command in module.COMMANDS:
+        app.command()(guarded(command))
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,43 @@
+"""The command that opens a scenario in the browser."""
+
+import webbrowser
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from agents_sim.cli.runs import ScenarioFile, Seed, Settings, load_scenario
+from agents_sim.cli.terminal import progress, say
+from agents_sim.errors import InputError
+
+
+def serve(
+    file: ScenarioFile = None,
+    settings: Settings = None,
+    seed: Seed = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8765,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Whoever reaches it can use the page.")
+    ] = "127.0.0.1",
+    open_browser: Annotated[
+        bool, typer.Option("--open/--no-open", help="Open the page in a browser.")
+    ] = True,
+) -> None:
+    """Watch a scenario being played, in Mesa's visual server."""
+    scenario = load_scenario(file, settings, seed=seed)
+    if not all(map(find_spec, ("solara", "altair"))):
+        raise InputError("the server needs Solara. Install it: pip install 'agents-sim[viz]'")
+
+    from agents_sim.web import server
+
+    with server.listening(host, port) as listener:
+        with progress("Setting up"):
+            app = server.application(scenario, listener)
+        url = f"http://{host}:{listener.getsockname()[1]}"
+        say(f"Serving on {url}. Press Ctrl-C to stop.")
+        if open_browser:
+            webbrowser.open(url)
+        server.run(app, listener)
+
+
+COMMANDS = (serve,)

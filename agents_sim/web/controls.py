@@ -1,0 +1,133 @@
+"""The sidebar's controls. They always show the scenario that is being played."""
+
+# ruff: noqa: N802  (Solara names components as classes are named.)
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, get_args
+
+import solara
+from solara.components.input import use_change
+
+from agents_sim.estimators.base import Clock
+from agents_sim.simulation.groups import Group
+from agents_sim.simulation.scenario import Scenario
+from agents_sim.specs import Spec, parse_value
+from agents_sim.web import edits
+from agents_sim.web.session import explain
+
+Change = Callable[[str, Any], None]
+"""Sets a dotted key, or raises `InputError`."""
+
+_LONGEST_IN_A_ROW = 11
+_NO_AND_YES = ["false", "true"]
+
+
+@solara.component
+def Field(
+    label: str, value: str, choose: Callable[[str], object], values: list[str] | None = None
+) -> None:
+    """A text box, or a menu of `values`. If `choose` refuses an entry, the reason is shown."""
+    refusal, set_refusal = solara.use_state(None)
+    solara.use_effect(lambda: set_refusal(None), [value])
+    entry, message = refusal or (value, "")
+
+    def enter(text: str) -> None:
+        try:
+            if text != value:
+                choose(text)
+        except Exception as error:  # A plug-in may raise anything, and the page must live on.
+            set_refusal((text, explain(error)))
+        else:
+            set_refusal(None)
+
+    is_wide = message or max(map(len, [value, label, *(values or [])])) > _LONGEST_IN_A_ROW
+    look = {"label": label, "dense": True, "hide_details": "auto", "error_messages": message}
+    look |= {"v_model": entry, "class_": "whole" if is_wide else ""}
+    if values == _NO_AND_YES:
+        box = solara.v.Switch(on_v_model=enter, false_value="false", true_value="true", **look)
+    elif values:
+        box = solara.v.Select(on_v_model=enter, items=values, **look)
+    else:
+        box = solara.v.TextField(**look)
+    use_change(box, enter, enabled=not values)
+
+
+@solara.component
+def Controls(scenario: Scenario, original: Scenario, nodes: int, change: Change) -> None:
+    opened, set_opened = solara.use_state(0)
+    with solara.v.ExpansionPanels(v_model=opened, on_v_model=set_opened, accordion=True):
+        with _section("World"):
+            for key in ("seed", "steps", "warmup"):
+                _value(key, getattr(scenario, key), change)
+            Field("clock", scenario.clock, partial(change, "clock"), list(get_args(Clock)))
+            _part("network", scenario.network, edits.topologies(original, nodes), change)
+        with _section("Add attackers"):
+            _attackers(scenario, change)
+        for group in scenario.agents:
+            with _section(group.name, _role(group)):
+                _group(group, original, change)
+
+
+@contextmanager
+def _section(title: str, note: str = "") -> Iterator[None]:
+    with solara.v.ExpansionPanel().key(f"{title}/{bool(note)}"):
+        with solara.v.ExpansionPanelHeader():
+            solara.Text(title, classes=["font-weight-medium"])
+            solara.Text(note, classes=["caption", "text-right", "mx-2"])
+        with solara.v.ExpansionPanelContent(), solara.Div(classes=["fields"]):
+            yield
+
+
+def _role(group: Group) -> str:
+    size = f"{group.share:.0%}" if group.share is not None else group.count
+    role = (
+        "peers"
+        if group.behaviour and group.estimator
+        else "providers"
+        if group.behaviour
+        else "observers"
+    )
+    return role if size is None else f"{size} {role}"
+
+
+def _group(group: Group, original: Scenario, change: Change) -> None:
+    for size in ("count", "share"):
+        if getattr(group, size) is not None:
+            _value(f"agents.{group.name}.{size}", getattr(group, size), change)
+    for part, spec in edits.parts_of(group).items():
+        _part(f"agents.{group.name}.{part}", spec, edits.kinds(part, group, original), change)
+
+
+def _attackers(scenario: Scenario, change: Change) -> None:
+    def toggle(name: str, wanted: str) -> None:
+        edit = edits.with_attackers if parse_value(wanted) else edits.without
+        change("agents", edit(scenario, name))
+
+    for name in edits.ATTACKERS:
+        present = any(group.name == name for group in scenario.agents)
+        Field(name, edits.as_text(present), partial(toggle, name), _NO_AND_YES)
+    note = "Each gets a section below. Witnesses sway only the groups that have a reputation."
+    solara.Text(note, classes=["caption", "whole"])
+
+
+def _value(key: str, value: object, change: Change) -> None:
+    label = key.rpartition(".")[2]
+    Field(label, edits.as_text(value), lambda text: change(key, parse_value(text))).key(key)
+
+
+def _part(key: str, part: object, offered: dict[str, Any], change: Change) -> None:
+    """A menu of kinds, and then the options of the present kind."""
+    label, kind = key.rpartition(".")[2], edits.kind_of(part)
+    Field(label, kind, lambda chosen: change(key, offered[chosen]), list(offered)).key(key)
+    if not isinstance(part, Spec):
+        return
+
+    def set_option(option: str, text: str) -> None:
+        change(key, edits.with_option(part, option, text))
+
+    for option, value in part.options.items():
+        values = edits.values_of(part, option)
+        field = Field(option, edits.as_text(value), partial(set_option, option), values)
+        field.key(f"{key}.{kind}.{option}")

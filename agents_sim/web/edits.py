@@ -1,0 +1,123 @@
+"""What the controls offer, and the change to a scenario that each choice stands for."""
+
+import inspect
+from typing import Any, Literal, get_args, get_origin
+
+from agents_sim.estimators import ESTIMATORS
+from agents_sim.simulation.behaviours import BEHAVIOURS
+from agents_sim.simulation.groups import Group
+from agents_sim.simulation.policies import POLICIES
+from agents_sim.simulation.reputation import SCHEMES
+from agents_sim.simulation.reputation.reporting import REPORTING
+from agents_sim.simulation.scenario import Scenario
+from agents_sim.simulation.topologies import TOPOLOGIES
+from agents_sim.specs import Spec, format_value, parse_value, plain
+
+_CATALOGUES = {
+    "behaviour": BEHAVIOURS,
+    "estimator": ESTIMATORS,
+    "policy": POLICIES,
+    "reputation": SCHEMES,
+    "reporting": REPORTING,
+}
+_NEED_EVENTS = ("protocol", "cells")
+_SCRIPTS = ("on-off", "exit-scam", "drift")
+_LIAR = {"estimator": "beta-decay"}
+ATTACKERS: dict[str, dict[str, Any]] = {
+    "on-off sellers": {"behaviour": {"kind": "on-off"}},
+    "exit scammers": {"behaviour": {"kind": "exit-scam"}},
+    "whitewashers": {"behaviour": {"kind": "exit-scam", "after": 20}, "whitewash_every": 60},
+    "inverting witnesses": _LIAR | {"reporting": "invert"},
+    "slandering witnesses": _LIAR | {"reporting": "bad-mouth"},
+}
+
+
+def parts_of(group: Group) -> dict[str, Spec | None]:
+    """The pluggable parts that a group has, or could have in its role."""
+    parts: dict[str, Spec | None] = {"behaviour": group.behaviour} if group.behaviour else {}
+    if group.estimator:
+        parts |= {"estimator": group.estimator, "policy": group.policy_in_use}
+        parts |= {"reputation": group.reputation, "reporting": group.reporting_in_use}
+    return parts
+
+
+def kinds(part: str, group: Group, original: Scenario) -> dict[str, Any]:
+    """The value that each kind starts from. The scenario's own kinds start from its values."""
+    offered: dict[str, Any] = {"none": "none"} if part == "reputation" else {}
+    for kind in _CATALOGUES[part].built_in:
+        if original.events or kind not in _NEED_EVENTS:
+            needs = _needs(kind, original.outcomes) if part == "behaviour" else {}
+            offered[kind] = {"kind": kind, **needs}
+    for other in sorted(original.agents, key=lambda other: other.name == group.name):
+        if spec := getattr(other, part):
+            offered[spec.kind] = spec
+    return offered
+
+
+def topologies(original: Scenario, nodes: int) -> dict[str, Any]:
+    size = {"nodes": nodes} if _has_a_fixed_size(original) else {}
+    offered: dict[str, Any] = {kind: {"kind": kind, **size} for kind in TOPOLOGIES.built_in}
+    return offered | {kind_of(original.network): original.network}
+
+
+def kind_of(part: object) -> str:
+    return part.kind if isinstance(part, Spec) else "none" if part is None else "the scenario's own"
+
+
+def values_of(spec: Spec, option: str) -> list[str]:
+    """All that an option can be, if that is a short list."""
+    source = spec.source if inspect.isclass(spec.source) else type(spec.source)
+    kind = inspect.signature(source, eval_str=True).parameters[option].annotation
+    values = get_args(kind) if get_origin(kind) is Literal else (False, True) * (kind is bool)
+    return [format_value(value) for value in values]
+
+
+def as_text(value: Any) -> str:
+    return "" if value is None else format_value(plain(value))
+
+
+def with_option(spec: Spec, option: str, text: str) -> dict[str, Any]:
+    """An empty text stands for the default."""
+    table = {key: value for key, value in spec.unchecked().items() if key != option}
+    return table | ({option: parse_value(text)} if text.strip() else {})
+
+
+def with_attackers(scenario: Scenario, name: str) -> list[Any]:
+    """The scenario's groups, and a new one that is about a tenth of the world."""
+    groups, new = list(scenario.agents), {"name": name, **ATTACKERS[name]}
+    if behaviour := new.get("behaviour"):
+        new["behaviour"] = behaviour | _needs(behaviour["kind"], scenario.outcomes)
+    if any(group.share for group in groups):
+        return [*_rescaled(groups, 0.9), new | {"share": 0.1}]
+    return [*groups, new | {"count": max(sum(group.count or 0 for group in groups) // 10, 1)}]
+
+
+def without(scenario: Scenario, name: str) -> list[Any]:
+    """The other groups, which take back its share."""
+    [share] = (group.share or 0 for group in scenario.agents if group.name == name)
+    return _rescaled([group for group in scenario.agents if group.name != name], 1 / (1 - share))
+
+
+def _rescaled(groups: list[Group], factor: float) -> list[dict[str, Any]]:
+    return [dict(g) | {"share": g.share and round(g.share * factor, 9)} for g in groups]
+
+
+def _has_a_fixed_size(scenario: Scenario) -> bool:
+    return not isinstance(scenario.network, Spec) or bool(scenario.network.options.get("nodes"))
+
+
+def _needs(behaviour: str, outcomes: int) -> dict[str, Any]:
+    """Options without which a kind of behaviour would not fit the scenario."""
+    good = 0.9 if outcomes == 2 else [0.1 / (outcomes - 1)] * (outcomes - 1) + [0.9]
+    if behaviour == "fixed":
+        return {"probabilities" if isinstance(good, list) else "success": good}
+    if behaviour in _SCRIPTS and isinstance(good, list):
+        return {"good": good, "bad": good[::-1]}
+    if behaviour == "hmm":
+        odds = good if isinstance(good, list) else [0.1, good]
+        return {
+            "initial": [0.5, 0.5],
+            "transition": [[0.9, 0.1], [0.1, 0.9]],
+            "emission": [odds[::-1], odds],
+        }
+    return {"outcomes": outcomes} if behaviour == "random" else {}

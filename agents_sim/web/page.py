@@ -1,0 +1,170 @@
+"""The page: Mesa's SolaraViz plays a session, and the panels follow its frames."""
+
+# ruff: noqa: N802  (Solara names components as classes are named.)
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from importlib import resources
+from typing import Any
+
+import solara
+
+from agents_sim.errors import within
+from agents_sim.simulation.scenario import Scenario
+from agents_sim.web import downloads
+from agents_sim.web.controls import Controls, Field
+from agents_sim.web.frames import Frame, Inspection, Painter
+from agents_sim.web.network_view import REACH
+from agents_sim.web.session import Choices, Session, opening
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", ".*despite early return")  # Solara's lint, of Mesa's code.
+    from mesa.visualization import SolaraViz
+    from mesa.visualization.utils import force_update, update_counter
+
+_STYLE = (resources.files(__package__) / "assets" / "page.css").read_text("utf-8")
+
+
+@solara.component
+def Notebook(scenario: Scenario) -> None:
+    solara.AppLayout(children=[Page(solara.use_memo(lambda: opening(scenario), []))])
+
+
+@solara.component
+def Page(start: Choices) -> None:
+    choices = solara.use_memo(start.copy, [])  # So each tab has its own.
+    session = solara.use_reactive(solara.use_memo(lambda: Session(choices), []))
+    endings, set_endings = solara.use_state(0)
+    solara.use_effect(lambda: session.value.close, [session.value])
+
+    def change(key: str, value: Any) -> None:
+        chosen = opening(choices["scenario"].with_values({key: value}), choices["compared"])
+        fresh, has_ended = Session(chosen), not session.value.running
+        choices.update(chosen)
+        fresh.choices, session.value = choices, fresh
+        set_endings(endings + has_ended)
+
+    scenario = session.value.model.scenario
+    title = scenario.title or "agents-sim"
+    with solara.Div():
+        solara.Style(_STYLE)
+        solara.Title(title)
+        # Once a model has ended, Mesa keeps its buttons off until a reset. A new key renews them.
+        SolaraViz(session, model_params={"choices": choices}, name=title, play_interval=21).key(
+            f"mesa-{endings}"
+        )
+        with solara.Sidebar(), solara.Div(classes=["settings"]):
+            nodes = len(session.value.model.first_world.nodes)
+            Controls(scenario, start["scenario"], nodes, change)
+        Panels(session.value).key("panels")
+
+
+@solara.component
+def Panels(session: Session) -> None:
+    reveal, set_reveal = solara.use_state(True)
+    painter = solara.use_memo(lambda: Painter(session), [session])
+    frame = solara.use_memo(
+        lambda: painter.frame(reveal=reveal), [painter, reveal, update_counter.value]
+    )
+    with solara.Div(classes=["watch"]):
+        if session.failure:
+            solara.Error(session.failure)
+        with _panel("network"):
+            _network(session, frame, reveal, set_reveal)
+        with _panel("inspector"):
+            _heading("One observer's view of one provider")
+            if frame.inspection:
+                _inspector(session, frame.inspection)
+            else:
+                solara.Text("No observer has a provider.")
+        with _panel("wide", "scores"):
+            with solara.Div():
+                with solara.Div(classes=["bar"]):
+                    _heading("How each group is doing")
+                    solara.Text(frame.status, classes=["status"])
+                Picture(
+                    src=frame.scores, alt="Error, success rate and regret of each group over time"
+                )
+            with solara.Div():
+                solara.HTML(unsafe_innerHTML=frame.table)
+                Downloads(session, has_begun=session.model.steps_done > 0)
+
+
+@solara.component_vue("assets/picture.vue")
+def Picture(src: str, alt: str, event_pick: Callable[[list[float]], None] | None = None) -> None:
+    """`event_pick` hears where it was clicked, in shares of its width and height."""
+
+
+@solara.component
+def Downloads(session: Session, has_begun: bool) -> None:
+    def contents(make: Callable[[Scenario], bytes]) -> bytes:
+        return make(downloads.as_played(session.model))
+
+    with solara.Div(classes=["downloads"]):
+        files = list(downloads.files(session.model.scenario).items())
+        for label, (name, make) in files if has_begun else files[:1]:
+            with solara.FileDownload(partial(contents, make), name):
+                solara.Button(label, icon_name="mdi-download", x_small=True, outlined=True)
+
+
+def _network(
+    session: Session, frame: Frame, reveal: bool, set_reveal: Callable[[bool], None]
+) -> None:
+    def pick(where: list[float]) -> None:
+        session.pick(((2 * where[0] - 1) * REACH, (1 - 2 * where[1]) * REACH))
+        force_update()
+
+    with solara.Div(classes=["bar"]):
+        _heading("Who trusts whom")
+        solara.v.Switch(
+            label="Show what is hidden",
+            v_model=reveal,
+            on_v_model=set_reveal,
+            dense=True,
+            hide_details=True,
+        )
+    Picture(src=frame.network, alt="The network. Click a node to inspect it.", event_pick=pick)
+    solara.HTML(unsafe_innerHTML=frame.key)
+
+
+@solara.component
+def Subject(
+    session: Session, observer: str, provider: str, providers: dict[str, int], compared: str
+) -> None:
+    """A component of its own, so that passing frames do not disturb what is being typed."""
+
+    def inspect(node: str, serial: int | None = None) -> None:
+        with within(f"node {node!r}"):
+            session.inspect(session.stage.world.network.serial_of(node.strip()), serial)
+        force_update()
+
+    def compare(estimators: str) -> None:
+        session.compare(estimators)
+        force_update()
+
+    with solara.Div(classes=["pair"]):
+        Field("observer", observer, inspect)
+        Field("provider", provider, lambda node: inspect(observer, providers[node]), [*providers])
+        Field("estimators to compare", compared, compare)
+
+
+def _inspector(session: Session, shown: Inspection) -> None:
+    compared = ", ".join(map(str, session.choices["compared"]))
+    Subject(session, shown.observer, shown.provider, shown.providers, compared)
+    Picture(src=shown.trace, alt="Outcomes, the truth and each estimator's prediction over time")
+    solara.HTML(unsafe_innerHTML=shown.gaps)
+    with solara.Div(classes=["halves"]):
+        for title, picture in shown.hmms:
+            with solara.Div():
+                solara.v.Html(tag="h3", children=[title])
+                if picture:
+                    Picture(src=picture, alt="The states of an HMM")
+
+
+def _panel(*classes: str) -> Any:
+    return solara.v.Sheet(light=True, class_=" ".join(["panel", *classes]))
+
+
+def _heading(text: str) -> None:
+    solara.v.Html(tag="h2", children=[text])

@@ -1,0 +1,57 @@
+"""Each group's scores so far, from the same sums as a report's."""
+
+from operator import itemgetter
+
+import numpy as np
+import pandas as pd
+
+from agents_sim.analysis.estimates import Estimates
+from agents_sim.analysis.tally import METRICS, Tally, period_ends
+from agents_sim.simulation.model import TrustModel
+from agents_sim.simulation.records import Records
+from agents_sim.storage.manifest import Outline
+
+SHOWN = ("estimation_error", "success_rate", "regret")
+
+
+class Scoreboard:
+    def __init__(self, model: TrustModel) -> None:
+        self.outline = outline = Outline.of(model.scenario)
+        self.steps, self.warmup, self.steps_done = outline.steps, outline.warmup, 0
+        self._ends = period_ends(self.steps, self.warmup)
+        self._tally = Tally(outline, model.first_world, self._ends, self.warmup)
+        self._over_time: pd.DataFrame | None = None
+
+    def add(self, records: Records) -> None:
+        """Take in one step."""
+        self._tally.add(records)
+        self.steps_done, self._over_time = self.steps_done + 1, None
+
+    @property
+    def is_warm(self) -> bool:
+        return self.steps_done > self.warmup
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """As `Analysis.summary`: since the warm-up, or since the start while that lasts."""
+        estimates = self._estimates()
+        columns = estimates.grid()
+        for metric in SHOWN:
+            columns |= estimates.ratio(metric, *map(estimates.after_warmup, METRICS[metric]))
+        return pd.DataFrame(columns)
+
+    @property
+    def over_time(self) -> pd.DataFrame:
+        """As `Analysis.over_time`. The period under way ends at the present step."""
+        if self._over_time is None:
+            estimates = self._estimates()
+            columns = estimates.grid(step=np.minimum(self._ends, self.steps_done))
+            for metric in SHOWN:
+                columns |= estimates.ratio(metric, *map(itemgetter, METRICS[metric]))
+            self._over_time = pd.DataFrame(columns)
+        return self._over_time
+
+    def _estimates(self) -> Estimates:
+        sums = self._tally.sums
+        sums["decisions"] = sums["interactions"] + sums["declines"]
+        return Estimates([self._tally], self.outline, self._ends > self.warmup * self.is_warm)

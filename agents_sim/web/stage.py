@@ -1,0 +1,71 @@
+"""Who is drawn, and where. Nobody moves once placed."""
+
+import numpy as np
+
+from agents_sim.analysis.network_plot import MOST_NODES, lay_out
+from agents_sim.arrays import Array, Floats, Indices, Offsets
+from agents_sim.simulation.network import Network
+from agents_sim.simulation.world import World
+
+_SPOTS_TO_TRY = 200
+
+
+class Stage:
+    """All of a small world, or the neighbourhood of the nodes with the serials `centre`."""
+
+    def __init__(self, world: World, centre: tuple[int, ...]) -> None:
+        network = Network(range(len(world.nodes)), world.edges, world.network.directed)
+        nodes, _, positions = lay_out(network, np.searchsorted(world.serials, centre).tolist())
+        self.serials: Indices = world.serials[nodes]
+        self.positions: Floats = _filling_a_square(positions[nodes])
+        self._newest = world.serials.max(initial=-1)
+        self._enter(world)
+
+    def follow(self, world: World) -> None:
+        """Let go of those who have left, and give newcomers a place while there is room."""
+        if world is self.world:
+            return
+        is_whole = len(self.serials) == len(self.world.nodes)
+        stays = np.isin(self.serials, world.serials)
+        self.serials, self.positions = self.serials[stays], self.positions[stays]
+        for row in np.flatnonzero(world.serials > self._newest):
+            if len(self.serials) == MOST_NODES:
+                break
+            touching = world.edges[(world.edges == row).any(axis=1)]
+            neighbours = np.isin(self.serials, world.serials[touching])
+            if is_whole or neighbours.any():
+                self._admit(world.serials[row], self.positions[neighbours])
+        self._newest = world.serials.max(initial=self._newest)
+        self._enter(world)
+
+    def places(self, serials: Array | list[int]) -> Offsets:
+        """Rows of `positions`."""
+        return np.searchsorted(self.serials, serials)
+
+    def nearest(self, point: tuple[float, float]) -> int:
+        return int(self.serials[np.linalg.norm(self.positions - point, axis=1).argmin()])
+
+    def _enter(self, world: World) -> None:
+        self.world, self.pairs = world, pairs_among(world, self.serials)
+        """Rows of `World.pairs`."""
+        self.nodes = world.nodes[np.searchsorted(world.serials, self.serials)]
+        self.ends = self.places(world.serials[world.pairs[self.pairs]])
+
+    def _admit(self, serial: np.int32, neighbours: Floats) -> None:
+        """A spot with room round it, and if possible near its neighbours."""
+        spots = np.random.default_rng(serial).uniform(-0.9, 0.9, (_SPOTS_TO_TRY, 2))
+        room = np.linalg.norm(spots[:, None] - self.positions, axis=2).min(axis=1, initial=1)
+        way = np.linalg.norm(spots - neighbours.sum(axis=0) / max(len(neighbours), 1), axis=1)
+        self.serials = np.append(self.serials, serial)
+        self.positions = np.vstack([self.positions, spots[np.argmax(room - way / 8)]])
+
+
+def pairs_among(world: World, serials: Indices) -> Indices:
+    shown = np.isin(world.serials, serials)
+    return np.flatnonzero(shown[world.pairs[:, 0]] & shown[world.pairs[:, 1]]).astype(np.int32)
+
+
+def _filling_a_square(positions: Floats) -> Floats:
+    low, high = positions.min(axis=0, initial=0), positions.max(axis=0, initial=0)
+    filling: Floats = (2 * positions - low - high) / np.maximum(high - low, 1e-9)
+    return filling
