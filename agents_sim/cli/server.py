@@ -1,5 +1,6 @@
 """The command that opens a scenario in the browser."""
 
+import socket
 import webbrowser
 from importlib.util import find_spec
 from typing import Annotated
@@ -28,9 +29,9 @@ def serve(
     if not all(map(find_spec, ("solara", "altair"))):
         raise InputError("the server needs Solara. Install it: pip install 'agents-sim[viz]'")
 
-    from agents_sim.web import server
+    with _listening(host, port) as listener:
+        from agents_sim.web import server
 
-    with server.listening(host, port) as listener:
         with progress("Setting up"):
             app = server.application(scenario, listener)
         url = f"http://{host}:{listener.getsockname()[1]}"
@@ -38,6 +39,15 @@ def serve(
         if open_browser:
             webbrowser.open(url)
         server.run(app, listener)
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port))
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        ) from None
 
 
 COMMANDS = (serve,)

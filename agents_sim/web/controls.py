@@ -2,13 +2,12 @@
 
 # ruff: noqa: N802  (Solara names components as classes are named.)
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, get_args
 
 import solara
-from solara.components.input import use_change
 
 from agents_sim.estimators.base import Clock
 from agents_sim.simulation.groups import Group
@@ -20,38 +19,33 @@ from agents_sim.web.session import explain
 Change = Callable[[str, Any], None]
 """Sets a dotted key, or raises `InputError`."""
 
-_LONGEST_IN_A_ROW = 11
 _NO_AND_YES = ["false", "true"]
+
+
+@solara.component_vue("assets/box.vue")
+def _Box(
+    label: str, value: str, values: list[str], message: str, event_enter: Callable[[str], None]
+) -> None: ...
 
 
 @solara.component
 def Field(
-    label: str, value: str, choose: Callable[[str], object], values: list[str] | None = None
+    label: str, value: str, choose: Callable[[str], object], values: Iterable[str] = ()
 ) -> None:
     """A text box, or a menu of `values`. If `choose` refuses an entry, the reason is shown."""
-    refusal, set_refusal = solara.use_state(None)
-    solara.use_effect(lambda: set_refusal(None), [value])
-    entry, message = refusal or (value, "")
+    message, set_message = solara.use_state("")
+    solara.use_effect(lambda: set_message(""), [value])
 
     def enter(text: str) -> None:
         try:
             if text != value:
                 choose(text)
         except Exception as error:  # A plug-in may raise anything, and the page must live on.
-            set_refusal((text, explain(error)))
+            set_message(explain(error))
         else:
-            set_refusal(None)
+            set_message("")
 
-    is_wide = message or max(map(len, [value, label, *(values or [])])) > _LONGEST_IN_A_ROW
-    look = {"label": label, "dense": True, "hide_details": "auto", "error_messages": message}
-    look |= {"v_model": entry, "class_": "whole" if is_wide else ""}
-    if values == _NO_AND_YES:
-        box = solara.v.Switch(on_v_model=enter, false_value="false", true_value="true", **look)
-    elif values:
-        box = solara.v.Select(on_v_model=enter, items=values, **look)
-    else:
-        box = solara.v.TextField(**look)
-    use_change(box, enter, enabled=not values)
+    _Box(label=label, value=value, values=list(values), message=message, event_enter=enter)
 
 
 @solara.component
@@ -61,7 +55,7 @@ def Controls(scenario: Scenario, original: Scenario, nodes: int, change: Change)
         with _section("World"):
             for key in ("seed", "steps", "warmup"):
                 _value(key, getattr(scenario, key), change)
-            Field("clock", scenario.clock, partial(change, "clock"), list(get_args(Clock)))
+            Field("clock", scenario.clock, partial(change, "clock"), get_args(Clock))
             _part("network", scenario.network, edits.topologies(original, nodes), change)
         with _section("Add attackers"):
             _attackers(scenario, change)
@@ -120,7 +114,7 @@ def _value(key: str, value: object, change: Change) -> None:
 def _part(key: str, part: object, offered: dict[str, Any], change: Change) -> None:
     """A menu of kinds, and then the options of the present kind."""
     label, kind = key.rpartition(".")[2], edits.kind_of(part)
-    Field(label, kind, lambda chosen: change(key, offered[chosen]), list(offered)).key(key)
+    Field(label, kind, lambda chosen: change(key, offered[chosen]), offered).key(key)
     if not isinstance(part, Spec):
         return
 

@@ -21,6 +21,7 @@ _CATALOGUES = {
     "reporting": REPORTING,
 }
 _NEED_EVENTS = ("protocol", "cells")
+_NEED_TWO_OUTCOMES = ("paper", "example-1")
 _SCRIPTS = ("on-off", "exit-scam", "drift")
 _LIAR = {"estimator": "beta-decay"}
 ATTACKERS: dict[str, dict[str, Any]] = {
@@ -44,9 +45,11 @@ def parts_of(group: Group) -> dict[str, Spec | None]:
 def kinds(part: str, group: Group, original: Scenario) -> dict[str, Any]:
     """The value that each kind starts from. The scenario's own kinds start from its values."""
     offered: dict[str, Any] = {"none": "none"} if part == "reputation" else {}
+    outcomes = original.outcomes
+    unfit = _NEED_EVENTS * (not original.events) + _NEED_TWO_OUTCOMES * (outcomes > 2)
     for kind in _CATALOGUES[part].built_in:
-        if original.events or kind not in _NEED_EVENTS:
-            needs = _needs(kind, original.outcomes) if part == "behaviour" else {}
+        if kind not in unfit:
+            needs = _needs(kind, outcomes) if part == "behaviour" else {}
             offered[kind] = {"kind": kind, **needs}
     for other in sorted(original.agents, key=lambda other: other.name == group.name):
         if spec := getattr(other, part):

@@ -57,21 +57,22 @@ class Painter:
         self._scores_step = 0
         self._hmms_drawn: list[object] = [None, None]
 
-    def frame(self, *, reveal: bool) -> Frame:
+    def paint(self, *, reveal: bool) -> Frame:
         session, board = self._session, self._session.scoreboard
         with session.lock:
             with self._network.frame() as [axes]:
                 network_view.draw(session, axes, reveal=reveal)
             self._plot_scores(board)
             groups = self._groups(reveal)
-            return Frame(
-                f"Step {board.steps_done:,} of {board.steps:,}",
+            self.latest = Frame(
+                f"Step {board.steps_done:,} of {board.outline.steps:,}",
                 self._network.picture,
                 _parts().key(groups, session.stage, reveal),
                 self._inspection(session.inspector, reveal) if session.inspector else None,
                 self._scores.picture,
                 _parts().table(groups, board.summary.to_dict("records"), board),
             )
+            return self.latest
 
     def _groups(self, reveal: bool) -> dict[str, dict[str, Any]]:
         scenario = self._session.model.scenario
@@ -90,7 +91,7 @@ class Painter:
     def _plot_scores(self, board: Scoreboard) -> None:
         # These plots cost as much as all the rest, and one step hardly shows in them.
         due = self._scores_step + min(1 + self._scores_step // 10, _MOST_STEPS_BEHIND)
-        if self._scores.picture and board.steps_done < min(due, board.steps):
+        if self._scores.picture and board.steps_done < min(due, board.outline.steps):
             return
         self._scores_step = board.steps_done
         with self._scores.frame() as panels:
@@ -134,7 +135,7 @@ class Painter:
 
     def _plot_trace(self, trace: Trace) -> None:
         board, stride = self._session.scoreboard, WINDOW // 4
-        last = max(math.ceil(board.steps_done / stride) * stride, min(WINDOW, board.steps))
+        last = max(math.ceil(board.steps_done / stride) * stride, min(WINDOW, board.outline.steps))
         with self._trace.frame() as [axes]:
             plots.trust_and_truth(trace, axes)
             axes.set(xlim=(max(last - WINDOW, 0), last), xlabel="")

@@ -35,26 +35,27 @@ def Notebook(scenario: Scenario) -> None:
 def Page(start: Choices) -> None:
     choices = solara.use_memo(start.copy, [])  # So each tab has its own.
     session = solara.use_reactive(solara.use_memo(lambda: Session(choices), []))
-    endings, set_endings = solara.use_state(0)
     solara.use_effect(lambda: session.value.close, [session.value])
+    pace = {"play_interval": solara.use_reactive(11), "render_interval": solara.use_reactive(1)}
+    # Once a model has ended, Mesa keeps its buttons off. Leaving them out for a moment renews them.
+    renewing, set_renewing = solara.use_state(False)
+    solara.use_effect(lambda: set_renewing(False), [renewing])
 
     def change(key: str, value: Any) -> None:
         chosen = opening(choices["scenario"].with_values({key: value}), choices["compared"])
         fresh, has_ended = Session(chosen), not session.value.running
         choices.update(chosen)
         fresh.choices, session.value = choices, fresh
-        set_endings(endings + has_ended)
+        set_renewing(has_ended)
 
     scenario = session.value.model.scenario
     title = scenario.title or "agents-sim"
     with solara.Div():
         solara.Style(_STYLE)
         solara.Title(title)
-        # Once a model has ended, Mesa keeps its buttons off until a reset. A new key renews them.
-        SolaraViz(session, model_params={"choices": choices}, name=title, play_interval=21).key(
-            f"mesa-{endings}"
-        )
-        with solara.Sidebar(), solara.Div(classes=["settings"]):
+        if not renewing:
+            SolaraViz(session, model_params={"choices": choices}, name=title, **pace).key("mesa")
+        with solara.Sidebar().key("settings"), solara.Div(classes=["settings"]):
             nodes = len(session.value.model.first_world.nodes)
             Controls(scenario, start["scenario"], nodes, change)
         Panels(session.value).key("panels")
@@ -64,9 +65,17 @@ def Page(start: Choices) -> None:
 def Panels(session: Session) -> None:
     reveal, set_reveal = solara.use_state(True)
     painter = solara.use_memo(lambda: Painter(session), [session])
-    frame = solara.use_memo(
-        lambda: painter.frame(reveal=reveal), [painter, reveal, update_counter.value]
-    )
+    _, set_frames = solara.use_state(0)
+
+    # Painting on the thread that steps keeps it from running ahead of the page. Left to the
+    # rendering, it could hold for ever the thread that hears the pause button.
+    def paint(count: int) -> None:
+        painter.paint(reveal=reveal)
+        set_frames(count)
+
+    solara.use_memo(lambda: painter.paint(reveal=reveal), [painter, reveal])
+    solara.use_effect(lambda: update_counter.subscribe(paint), [painter, reveal])
+    frame = painter.latest
     with solara.Div(classes=["watch"]):
         if session.failure:
             solara.Error(session.failure)
@@ -128,30 +137,23 @@ def _network(
     solara.HTML(unsafe_innerHTML=frame.key)
 
 
-@solara.component
-def Subject(
-    session: Session, observer: str, provider: str, providers: dict[str, int], compared: str
-) -> None:
-    """A component of its own, so that passing frames do not disturb what is being typed."""
-
-    def inspect(node: str, serial: int | None = None) -> None:
+def _inspector(session: Session, shown: Inspection) -> None:
+    def inspect(node: str, provider: int | None = None) -> None:
         with within(f"node {node!r}"):
-            session.inspect(session.stage.world.network.serial_of(node.strip()), serial)
+            session.inspect(session.stage.world.network.serial_of(node.strip()), provider)
         force_update()
+
+    def choose_provider(node: str) -> None:
+        inspect(shown.observer, shown.providers[node])
 
     def compare(estimators: str) -> None:
         session.compare(estimators)
         force_update()
 
     with solara.Div(classes=["pair"]):
-        Field("observer", observer, inspect)
-        Field("provider", provider, lambda node: inspect(observer, providers[node]), [*providers])
-        Field("estimators to compare", compared, compare)
-
-
-def _inspector(session: Session, shown: Inspection) -> None:
-    compared = ", ".join(map(str, session.choices["compared"]))
-    Subject(session, shown.observer, shown.provider, shown.providers, compared)
+        Field("observer", shown.observer, inspect)
+        Field("provider", shown.provider, choose_provider, shown.providers)
+        Field("estimators to compare", ", ".join(map(str, session.choices["compared"])), compare)
     Picture(src=shown.trace, alt="Outcomes, the truth and each estimator's prediction over time")
     solara.HTML(unsafe_innerHTML=shown.gaps)
     with solara.Div(classes=["halves"]):

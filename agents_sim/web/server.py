@@ -16,22 +16,12 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from agents_sim.errors import InputError
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.web import page
 from agents_sim.web.session import Session, opening
 
 routes: list[solara.Route] = []
 """Solara looks for an application's pages under this name."""
-
-
-def listening(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port))
-    except OSError as error:
-        raise InputError(
-            f"cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
-        ) from None
 
 
 def application(scenario: Scenario, listener: socket.socket) -> ASGIApp:

@@ -33,7 +33,7 @@ class Choices(TypedDict):
     scenario: Scenario
     compared: Sequence[Spec]
     pair: tuple[int, ...]
-    """The serials of the observer and the provider to inspect at the start, if any can meet."""
+    """The serials of the observer and the provider to inspect at the start."""
 
 
 def opening(scenario: Scenario, compared: Sequence[Spec] | None = None) -> Choices:
@@ -58,11 +58,10 @@ class Session(mesa.Model):  # type: ignore[misc]
         self.choices, self.lock = choices, threading.RLock()
         self.model = model = TrustModel(choices["scenario"])
         self.scoreboard, self.diary = Scoreboard(model), Diary()
-        self.stage = Stage(model.world, choices["pair"] or (0,))
+        self.stage = Stage(model.world, choices["pair"])
         self.inspector: Inspector | None = None
         self.failure = ""
-        if choices["pair"]:
-            self._inspect(row_of(model, *choices["pair"]))
+        self._inspect(row_of(model, *choices["pair"]))
 
     def step(self) -> None:
         with self.lock:
@@ -164,8 +163,6 @@ def _telling_pair(scenario: Scenario) -> tuple[int, ...]:
     """Look ahead for a pair that will meet often while the truth changes."""
     scout = TrustModel(scenario)
     world = scout.first_world
-    if not len(world.pairs):
-        return ()
     scout.run(min(scenario.steps, WINDOW, 1 + _VISITS_TO_SCOUT // len(world.nodes)))
     trace = traces.trace(ModelRun(scout), scout.replicate, world, None, None)
     return world.network.serial_of(trace.observer), world.network.serial_of(trace.provider)

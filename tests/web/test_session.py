@@ -30,7 +30,6 @@ ODD = {
     "ranking": market(buyers={"reputation": "eigentrust"}),
     "hearsay": market(**OPEN | {"buyers": {"reputation": "travos", "witnesses": {"every": 3}}}),
     "pair clock": market(clock="pair", buyers={"policy": "threshold:minimum=0.6"}),
-    "no edges": market(network="erdos-renyi:p=0"),
     "dying out": market(sellers={"leaves": 0.5}, buyers={"leaves": 0.5}),
     "empty nodes": market(network="ring:nodes=40"),
 }
@@ -48,9 +47,9 @@ def played(scenario, steps):
 def test_the_page_draws_it_and_shows_the_numbers_of_its_download(name):
     scenario = ODD.get(name) or sim.Scenario.load(next(p for p in FILES if p.stem == name))
     session = played(scenario.with_values({"warmup": 10, "steps": 30}), 25)
-    frame = Painter(session).frame(reveal=True)
+    frame = Painter(session).paint(reveal=True)
     assert frame.status == "Step 25 of 30"
-    assert (frame.inspection is None) == (name in ("no edges", "dying out"))
+    assert (frame.inspection is None) == (name == "dying out")
 
     again = sim.analyze(sim.TrustModel(downloads.as_played(session.model)).run())
     for metric in SHOWN:
@@ -58,10 +57,11 @@ def test_the_page_draws_it_and_shows_the_numbers_of_its_download(name):
 
 
 def test_the_curves_end_as_those_of_the_report_and_play_stops_there():
-    session = played(market(warmup=7), 70)
-    assert (session.model.steps_done, session.running) == (60, False)
+    scenario = market(warmup=7, steps=230)
+    session = played(scenario, 240)
+    assert (session.model.steps_done, session.running) == (230, False)
     shown = session.scoreboard.over_time
-    reported = sim.analyze(sim.TrustModel(market(warmup=7)).run()).over_time
+    reported = sim.analyze(sim.TrustModel(scenario).run()).over_time
     pd.testing.assert_frame_equal(shown, reported[shown.columns])
 
 
@@ -125,7 +125,7 @@ def test_hiding_leaves_no_trace_of_the_truth():
         others = [{"name": "unvisited", "count": 3, "behaviour": behaviour}]
         scenario = market(others=others, buyers={"policy": "threshold:minimum=2,epsilon=0"})
         painter = Painter(played(scenario, 5))
-        frames[bad] = [painter.frame(reveal=reveal) for reveal in (True, False)]
+        frames[bad] = [painter.paint(reveal=reveal) for reveal in (True, False)]
     (shown, hidden), (other_shown, other_hidden) = frames.values()
     assert shown.network != other_shown.network
     assert (hidden.network, hidden.inspection) == (other_hidden.network, other_hidden.inspection)
@@ -143,7 +143,7 @@ def test_a_network_keeps_its_ids_and_comes_with_the_download(tmp_path):
     graph = nx.relabel_nodes(nx.cycle_graph(10), lambda node: f"<b>${node}_$")
     halves = {"count": None, "share": 0.5}
     session = played(market(halves, halves | {"name": "<b>x</b>"}, network=graph), 5)
-    frame = Painter(session).frame(reveal=True)
+    frame = Painter(session).paint(reveal=True)
     assert {frame.inspection.observer, *frame.inspection.providers} <= set(graph)
     assert "<b>x" not in frame.key + frame.table + frame.inspection.gaps
 
@@ -196,7 +196,7 @@ def test_a_fault_in_a_plug_in_stops_the_model_with_a_message():
     session.step()
     assert not session.running
     assert "ZeroDivisionError" in session.failure
-    assert Painter(session).frame(reveal=True).status == f"Step {WINDOW + 4} of 300"
+    assert Painter(session).paint(reveal=True).status == f"Step {WINDOW + 4} of 300"
 
 
 def test_too_large_a_world_is_refused():
@@ -206,7 +206,7 @@ def test_too_large_a_world_is_refused():
 
 def test_a_session_is_freed():
     session = played(market(), 3)
-    Painter(session).frame(reveal=True)
+    Painter(session).paint(reveal=True)
     model = weakref.ref(session.model)
     del session
     gc.collect()
