@@ -38,7 +38,7 @@ class Spec:
     source: Any
     """The class to call with `options`, or a ready object to copy."""
     context: dict[str, Any] = field(default_factory=dict, compare=False)
-    """Attributes from the scenario, given to a class that declares them."""
+    """Attributes from the scenario, given to a class that declares them and not as options."""
 
     def build(self) -> Any:
         if inspect.isclass(self.source):
@@ -46,7 +46,7 @@ class Spec:
         else:
             built = copy.deepcopy(self.source)
         for name, value in self.context.items():
-            if hasattr(built, name):
+            if hasattr(built, name) and name not in self.options:
                 setattr(built, name, value)
         return built
 

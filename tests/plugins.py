@@ -40,8 +40,12 @@ class Doubter:
 
 
 class Pool:
+    def __init__(self, prior: float = 1):
+        self.prior = prior
+
     def combine(self, own, opinions):
         counts = [
-            1 + sum(each) for each in zip(own.counts, *(o.counts for o in opinions), strict=True)
+            self.prior + sum(each)
+            for each in zip(own.counts, *(o.counts for o in opinions), strict=True)
         ]
         return [count / sum(counts) for count in counts]

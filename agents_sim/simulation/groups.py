@@ -25,7 +25,8 @@ _PLACES = ("random", "highest-degree", "lowest-degree")
 
 def _spec_or_none(catalogue: Catalogue) -> PlainValidator:
     def check(given: object) -> Spec | None:
-        return None if normal_key(given) == "none" else catalogue.spec(given)
+        absent = isinstance(given, str | None) and normal_key(given) == "none"
+        return None if absent else catalogue.spec(given)
 
     return PlainValidator(check)
 

@@ -213,7 +213,9 @@ def test_what_each_witness_reports(reporting, successes, failures):
 
 
 def test_a_plug_in_scheme_equals_the_built_in():
-    logs = [played(None, {"reputation": r}).interactions() for r in ("pooled", "plugins.Pool")]
+    built_in = {"estimator": "beta:prior=2", "reputation": "pooled"}
+    own = {"estimator": "beta", "reputation": "plugins.Pool:prior=2"}
+    logs = [played(None, buyers).interactions() for buyers in (built_in, own)]
     assert_allclose(logs[0].predicted_1, logs[1].predicted_1)
 
 
