@@ -21,3 +21,4 @@ from .simulation.scenario import Scenario as Scenario
 from .sweeps import Sweep as Sweep
 from .sweeps import SweepResults as SweepResults
 from .sweeps import sweep as sweep
+from .web import watch as watch

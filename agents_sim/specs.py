@@ -26,7 +26,7 @@ Positive = Annotated[float, Field(gt=0, le=1e12)]
 NonNegative = Annotated[float, Field(ge=0, le=1e12)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 
-_COMMA_BEFORE_A_KEY = re.compile(r"[,;](?=\s*[\w -]+=)")
+_COMMA_BEFORE_A_KEY = re.compile(r"[,;](?=\s*[\w -]+=)(?![^{]*\})")  # But not inside a table.
 
 
 @dataclass(frozen=True)
