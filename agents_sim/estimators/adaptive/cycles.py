@@ -24,7 +24,7 @@ from agents_sim.estimators.adaptive.lanes import (
 from agents_sim.estimators.adaptive.outlook import PERIODS, PLACES, SQUARES
 from agents_sim.estimators.adaptive.records import Layout, Record, layout
 
-_PSEUDOCOUNT = 0.35
+_PSEUDOCOUNT = 0.4
 _PRIOR_SLIPS = 1.0
 _PRIOR_STEPS = 10.0
 

@@ -13,12 +13,12 @@ from agents_sim.estimators.adaptive.records import BLANK, Layout, Record, layout
 
 _PRIOR = np.array(
     [
-        [32, 32, 32, 32, 32, 32, 32, 32],  # Open spells, from brief to long.
-        [9, 15, 30, 30, 45, 45, 45, 30],  # Habitual spells.
-        [17, 17, 17, 12, 9, 5, 2, 2],  # Swings.
-        [45, 45, 45, 45, 45, 25, 0, 0],  # Cycles, by period.
-        [13, 13, 13, 13, 13, 13, 13, 13],  # Steady odds, from a weak prior to a strong one.
-        [7, 7, 7, 7, 7, 7, 7, 7],  # Echoes.
+        [28, 28, 28, 28, 28, 28, 28, 28],  # Open spells, from brief to long.
+        [10, 12, 15, 18, 22, 26, 30, 32],  # Habitual spells.
+        [20, 13, 8, 5, 3, 2, 2, 1],  # Swings.
+        [60, 55, 50, 45, 40, 30, 0, 0],  # Cycles, by period.
+        [3, 10, 35, 75, 90, 40, 10, 5],  # Steady odds, from a weak prior to a strong one.
+        [3, 3, 4, 4, 4, 4, 3, 3],  # Echoes.
     ],
     np.float32,
 )

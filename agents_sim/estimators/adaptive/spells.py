@@ -8,6 +8,7 @@ the odds of each level, which start evenly spread and move towards the outcomes 
 from functools import cache
 
 import numpy as np
+from scipy.special import betaincinv
 
 from agents_sim.arrays import Array, Floats
 from agents_sim.compiled import inlined
@@ -23,21 +24,22 @@ SWINGING = 2
 """Draws any level alike, and in place of keeping it swings between it and its opposite."""
 BANKS = 3
 
+_CONCENTRATION = 0.4  # Below 1, since providers that almost always or never work are common.
 # In outcomes: what a level's starting odds are worth, and what the owner's other tracks are.
 _START_STRENGTH = 4.0
-_USUAL_HABITS_STRENGTH = 12.0
-_HABIT_FADING = 0.007
+_USUAL_HABITS_STRENGTH = 8.0
+_HABIT_FADING = 0.008
 
 
 @cache
 def starting_levels(outcomes: int) -> Floats:
-    """Odds from worst to best that cover Jeffreys' prior, under which their roots are uniform."""
+    """Odds from worst to best, each of which stands for a like share of a Dirichlet's mass."""
     if outcomes == 2:
-        angles = np.pi / 2 * (np.arange(8) + 0.5) / 8
-        return np.stack([np.cos(angles) ** 2, np.sin(angles) ** 2], axis=1)
+        success = betaincinv(_CONCENTRATION, _CONCENTRATION, (np.arange(8) + 0.5) / 8)
+        return np.stack([1 - success, success], axis=1)
     from scipy.cluster.vq import kmeans2
 
-    sample = np.random.default_rng(0).dirichlet(np.full(outcomes, 0.5), 4096)
+    sample = np.random.default_rng(0).dirichlet(np.full(outcomes, _CONCENTRATION), 4096)
     _, cluster = kmeans2(np.sqrt(sample), np.sqrt(sample[:16]), minit="matrix")
     levels = np.array([sample[cluster == level].mean(axis=0) for level in range(16)])
     return levels[np.argsort(levels @ np.arange(outcomes))]

@@ -12,7 +12,7 @@ from agents_sim.estimators.adaptive.lanes import Lanes, alike, fetch, put, summe
 from agents_sim.estimators.adaptive.outlook import SQUARES, expected_squares
 from agents_sim.estimators.adaptive.records import Layout, Record, layout
 
-_PSEUDOCOUNTS = np.array([0.15, 0.5, 1, 2, 4, 10, 30, 200], np.float32)
+_PSEUDOCOUNTS = np.array([0.15, 0.5, 1, 1.7, 3, 6, 20, 150], np.float32)
 _MOST_CONTEXTS = 8  # With more outcomes than this, neighbouring ones share their counts.
 
 
