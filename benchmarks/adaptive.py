@@ -101,9 +101,9 @@ def regret():
 
 
 def seconds(work):
-    """The least processor time of five tries."""
+    """The least processor time of three tries."""
     tries = []
-    for _ in range(5):
+    for _ in range(3):
         began = time.process_time()
         work()
         tries.append(time.process_time() - began)
@@ -124,7 +124,7 @@ def market(observers, sellers):
 def speed():
     """Nanoseconds for each outcome, beside a compiled 32-state filter or plain Mesa"""
     rng, rows = np.random.default_rng(1), {}
-    for outcomes, length in ((2, 100_000), (2, 1_000_000), (5, 100_000)):
+    for outcomes, length in ((2, 50_000), (2, 500_000), (5, 50_000)):
         odds = rng.dirichlet(np.ones(32), 33)
         hmm = sim.HMM(odds[0], odds[1:], rng.dirichlet(np.ones(outcomes), 32))
         history = hmm.sample(length, rng=rng).outcomes
