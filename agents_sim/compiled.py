@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property, update_wrapper
 from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar, cast
@@ -32,8 +32,7 @@ class _Kernel:
     def _dispatcher(self) -> Any:
         import numba
 
-        return numba.njit(
-            cache=not self._inline,
+        dispatcher = numba.njit(
             forceinline=self._inline,
             no_cpython_wrapper=self._inline,
             no_cfunc_wrapper=True,
@@ -42,6 +41,10 @@ class _Kernel:
             fastmath={"contract"},  # The other flags assume that nothing is infinite.
             _nrt=False,  # Kernels never allocate, so they need not count references.
         )(self._function)
+        if not self._inline:
+            with suppress(RuntimeError):  # With nowhere to write, compile in each process.
+                dispatcher.enable_caching()
+        return dispatcher
 
     @property
     def _numba_type_(self) -> Any:

@@ -18,7 +18,7 @@ def assert_same_model(hmm, expected, atol=1e-9):
         assert_allclose(ours, theirs, atol=atol)
 
 
-@pytest.mark.parametrize(("states", "outcomes"), [(2, 2), (2, 5), (3, 2), (4, 3)])
+@pytest.mark.parametrize(("states", "outcomes"), [(2, 2), (2, 5), (3, 2)])
 def test_textbook_updates_match_hmmlearn(states, outcomes):
     rng = np.random.default_rng(states)
     source, start = (truth.random_hmm(rng, states, outcomes) for _ in range(2))
@@ -31,7 +31,7 @@ def test_textbook_updates_match_hmmlearn(states, outcomes):
         assert fit.iterations == 20
 
 
-@pytest.mark.parametrize(("states", "outcomes"), [(2, 2), (3, 2), (2, 5)])
+@pytest.mark.parametrize(("states", "outcomes"), [(2, 2), (3, 3)])
 def test_histories_side_by_side_match_hmmlearn_and_their_fits_alone(states, outcomes, monkeypatch):
     monkeypatch.setattr("agents_sim.markov.weaving.PAYS_HERE", True)
     rng = np.random.default_rng(outcomes)

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 MAX_SAMPLES = 10**10
 _BATCHES_AT_ONCE = 16
+_THREAD_SAFE = (*ESTIMATORS.built_in.values(), GivenModel)  # A user's own may not be.
 
 _Batch = tuple[Outcomes, Floats, Floats | None]
 """Histories, the truth after each length of each, and the true models if there are any."""
@@ -106,12 +107,8 @@ def _scripted_batches(
     answers = [np.array(script.distribution(step)) for step in range(1, longest + 2)]
     odds = checked_answers(f"{type(script).__name__}.distribution()", answers, question.outcomes)
     for size in _batch_sizes(question, samples):
-        passed = rng.random((size, longest, 1)) >= thresholds(odds[:-1])
-        yield (
-            passed.sum(axis=-1, dtype=np.int16),
-            odds[question.lengths, None].repeat(size, 1),
-            None,
-        )
+        rows = (rng.random((size, longest, 1)) >= thresholds(odds[:-1])).sum(-1, dtype=np.int16)
+        yield rows, odds[question.lengths, None].repeat(size, axis=1), None
 
 
 def _score_each(question: Question, batches: list[_Batch]) -> list[tuple[Floats, Floats]]:
@@ -120,11 +117,7 @@ def _score_each(question: Question, batches: list[_Batch]) -> list[tuple[Floats,
     def work(first: int, stop: int) -> None:
         scores.update({index: _score(question, batches[index]) for index in range(first, stop)})
 
-    # A user's own estimator may not be safe on threads.
-    is_safe = {*map(type, question.estimators.values())} <= {
-        *ESTIMATORS.built_in.values(),
-        GivenModel,
-    }
+    is_safe = all(type(each) in _THREAD_SAFE for each in question.estimators.values())
     spread(work, len(batches), nanoseconds=is_safe * 20 * len(batches) * batches[0][0].size)
     return [scores[index] for index in range(len(batches))]
 
