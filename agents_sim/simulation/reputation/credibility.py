@@ -14,7 +14,7 @@ _ACCURACY = 0.7  # Even an honest prediction is partly out of date.
 
 
 class Credibility:
-    """A posterior over three kinds of witness. Each observer also learns how common each kind is."""
+    """A posterior over three kinds of witness. An observer also learns how common each is."""
 
     def __init__(self) -> None:
         self._likelihoods, self._shares = np.empty((2, 0, 3))

@@ -102,8 +102,9 @@ class Collude(Inventing):
             np.where(question.about_allies[:, None], best, worst), question.step
         )
         truthful = self._tells_the_truth(question.about_allies)
-        for lie, truth in zip(invented, honest, strict=True):
-            np.copyto(np.transpose(lie), np.transpose(truth), where=truthful)
+        invented.trust[truthful] = honest.trust[truthful]
+        invented.counts[truthful] = honest.counts[truthful]
+        invented.dates[truthful] = honest.dates[truthful]
         return invented
 
     def _tells_the_truth(self, about_allies: Array) -> Array:
