@@ -27,7 +27,7 @@ def streamed(spec, hmm, length, samples):
 
 streamed("hmm", paper_hmm(0.5), 30, 100)  # Compile first.
 rows = {}
-for length, samples in ((300, 200), (3000, 20)):
+for length, samples in ((300, 100), (1500, 8)):
     for stability in (0, 0.25, 0.6, 0.8, 0.9, 0.95, 0.99):
         case = paper_hmm(stability), length, samples
         (error, seconds), (least, most) = (streamed(s, *case) for s in ("hmm", "hmm:growth=1"))

@@ -22,7 +22,9 @@ _PRIOR = np.array(
     ],
     np.float32,
 )
-_PRIOR /= _PRIOR.sum()
+# With other tracks to learn habits from, habitual spells do the work of open ones, and better.
+_SHARED_PRIOR = _PRIOR * np.array([[0.02], [8], [1], [1], [1], [1]], np.float32)
+_PRIORS = np.array([prior / prior.sum() for prior in (_PRIOR, _SHARED_PRIOR)])
 _CYCLES, _STEADY, _ECHOING = range(spells.BANKS, len(_PRIOR))
 
 # After outcome n, the share early / n + lasting of the weight goes back to the prior.
@@ -152,15 +154,17 @@ def _reweigh(fits: Array, owner: Record, work: Record, doubt: float) -> None:
 
     The owner's prior then takes a step the way that the weights moved, which is online EM.
     """
+    step = owners.step_size(owner)
+    starting = _PRIORS[int(step > 0)]
     priors = before = after = alike(0)
     for row in range(len(_PRIOR)):
-        prior = fetch(_PRIOR[row]) + fetch(owner.leanings[row])
+        prior = fetch(starting[row]) + fetch(owner.leanings[row])
         priors, before = priors + prior, before + prior * fetch(fits[row])
         after = after + prior * fetch(fits[row]) * fetch(work.likelihoods[row])
-    total, step = summed(priors), owners.step_size(owner)
+    total = summed(priors)
     per_prior, per_before, per_after = 1 / total, total / summed(before), total / summed(after)
     for row in range(len(_PRIOR)):
-        given, old = fetch(_PRIOR[row]), fetch(fits[row])
+        given, old = fetch(starting[row]), fetch(fits[row])
         prior = (given + fetch(owner.leanings[row])) * per_prior
         new = old * fetch(work.likelihoods[row]) * per_after
         put(fits[row], new * (1 - doubt) + doubt)

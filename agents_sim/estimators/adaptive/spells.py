@@ -27,7 +27,7 @@ BANKS = 3
 _CONCENTRATION = 0.4  # Below 1, since providers that almost always or never work are common.
 # In outcomes: what a level's starting odds are worth, and what the owner's other tracks are.
 _START_STRENGTH = 4.0
-_USUAL_HABITS_STRENGTH = 8.0
+_USUAL_HABITS_STRENGTH = 14.0
 _HABIT_FADING = 0.008
 
 
