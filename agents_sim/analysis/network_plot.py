@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
+from scipy.sparse.csgraph import shortest_path
 
 from agents_sim.analysis import plots, style
 from agents_sim.analysis.results import Analysis
@@ -37,7 +38,7 @@ def lay_out(network: Network, centre: int | Sequence[int]) -> Layout:
     positions = np.zeros((len(network), 2))
     # Kamada-Kawai untangles small graphs best, but its cost grows with the cube of their size.
     small = 1 < len(graph) <= MOST_LABELLED and nx.is_connected(graph)
-    placed = nx.kamada_kawai_layout(graph) if small else nx.spring_layout(graph, seed=0)
+    placed = nx.kamada_kawai_layout(graph) if small else _sprung(graph)
     positions[list(placed)] = np.reshape(list(placed.values()), (-1, 2))
     alone = np.setdiff1d(nodes, edges)  # In a row below, so that they do not squeeze the rest.
     positions[alone] = np.c_[
@@ -86,10 +87,23 @@ def draw_nodes(axes: Axes, positions: Floats, *, serves: bool, **look: Any) -> P
     return axes.scatter(positions[:, 0], positions[:, 1], zorder=2, **look)
 
 
-def label_nodes(axes: Axes, positions: Floats, ids: Sequence[object], **look: Any) -> None:
+def label_nodes(axes: Axes, positions: Floats, ids: Sequence[object]) -> None:
     for position, node in zip(positions, ids, strict=True):
         text = style.literal(node)
-        axes.annotate(text, position, (7, 5), textcoords="offset points", fontsize=8, **look)
+        axes.annotate(text, position, (0, 9), textcoords="offset points", ha="center", fontsize=8)
+
+
+def _sprung(graph: "nx.Graph[int]") -> dict[int, Floats]:
+    """From a random start, springs leave a grid or a ring twisted. So start from hop distances."""
+    if not graph:
+        return {}
+    hops = shortest_path(nx.to_scipy_sparse_array(graph), unweighted=True)
+    squares = np.minimum(hops, hops[np.isfinite(hops)].max() + 1) ** 2
+    # Classical multidimensional scaling, with a jitter that parts nodes with the same neighbours.
+    centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
+    start = np.linalg.eigh(centred)[1][:, :2] * np.sqrt(len(graph)) / 3
+    start += np.random.default_rng(0).normal(0, 0.005, start.shape)
+    return dict(nx.spring_layout(graph, pos=dict(zip(graph, start, strict=True)), seed=0))
 
 
 def _neighbourhood(network: Network, centre: int | Sequence[int]) -> "np.typing.NDArray[np.bool_]":

@@ -16,7 +16,7 @@ INK, FAINT = "#222222", "#D9D9D9"
 # Red to blue, which they can tell apart too: a chance of success from 0 to 1, or else unknown.
 CHANCE = LinearSegmentedColormap.from_list(
     "chance", ["#B2182B", "#E8896B", "#C9C5C2", "#5FA3CE", "#15498A"]
-).with_extremes(bad="#EEEEEE")
+).with_extremes(bad="#DEDEDE")
 _DASHES = ("-", "--", ":", "-.")
 
 

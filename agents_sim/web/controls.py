@@ -2,8 +2,7 @@
 
 # ruff: noqa: N802  (Solara names components as classes are named.)
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, get_args
 
@@ -51,27 +50,28 @@ def Field(
 @solara.component
 def Controls(scenario: Scenario, original: Scenario, nodes: int, change: Change) -> None:
     opened, set_opened = solara.use_state(0)
+    sections: list[tuple[str, str, Callable[[], None]]] = [
+        ("World", "", partial(_world, scenario, original, nodes, change)),
+        ("Add attackers", "", partial(_attackers, scenario, change)),
+        *((g.name, _role(g), partial(_group, g, original, change)) for g in scenario.agents),
+    ]
     with solara.v.ExpansionPanels(v_model=opened, on_v_model=set_opened, accordion=True):
-        with _section("World"):
-            for key in ("seed", "steps", "warmup"):
-                _value(key, getattr(scenario, key), change)
-            Field("clock", scenario.clock, partial(change, "clock"), get_args(Clock))
-            _part("network", scenario.network, edits.topologies(original, nodes), change)
-        with _section("Add attackers"):
-            _attackers(scenario, change)
-        for group in scenario.agents:
-            with _section(group.name, _role(group)):
-                _group(group, original, change)
+        for index, (title, note, fields) in enumerate(sections):
+            with solara.v.ExpansionPanel():
+                with solara.v.ExpansionPanelHeader():
+                    solara.Text(title, classes=["font-weight-medium"])
+                    solara.Text(note, classes=["caption", "text-right", "mx-2"])
+                with solara.v.ExpansionPanelContent(), solara.Div(classes=["fields"]):
+                    if index == opened:
+                        fields()
 
 
-@contextmanager
-def _section(title: str, note: str = "") -> Iterator[None]:
-    with solara.v.ExpansionPanel().key(f"{title}/{bool(note)}"):
-        with solara.v.ExpansionPanelHeader():
-            solara.Text(title, classes=["font-weight-medium"])
-            solara.Text(note, classes=["caption", "text-right", "mx-2"])
-        with solara.v.ExpansionPanelContent(), solara.Div(classes=["fields"]):
-            yield
+def _world(scenario: Scenario, original: Scenario, nodes: int, change: Change) -> None:
+    for key in ("seed", "steps", "warmup"):
+        _value(key, getattr(scenario, key), change)
+    with solara.Div(classes=["kind"]):
+        Field("clock", scenario.clock, partial(change, "clock"), get_args(Clock))
+    _part("network", scenario.network, edits.topologies(original, nodes), change)
 
 
 def _role(group: Group) -> str:
@@ -114,7 +114,8 @@ def _value(key: str, value: object, change: Change) -> None:
 def _part(key: str, part: object, offered: dict[str, Any], change: Change) -> None:
     """A menu of kinds, and then the options of the present kind."""
     label, kind = key.rpartition(".")[2], edits.kind_of(part)
-    Field(label, kind, lambda chosen: change(key, offered[chosen]), offered).key(key)
+    with solara.Div(classes=["kind"]).key(key):
+        Field(label, kind, lambda chosen: change(key, offered[chosen]), offered)
     if not isinstance(part, Spec):
         return
 

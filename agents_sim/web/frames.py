@@ -52,7 +52,7 @@ class Painter:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._network, self._scores = Screen(4.9, 4.5, bare=True), Screen(7.6, 1.95, len(SHOWN))
-        self._trace = Screen(6.1, 2.6)
+        self._trace = Screen(6.1, 2.7)
         self._hmms = [Screen(3.0, 1.0, bare=True) for _ in range(2)]
         self._scores_step = 0
         self._hmms_drawn: list[object] = [None, None]
@@ -115,16 +115,15 @@ class Painter:
         gaps = guesses.sub(trace.steps["truth"], axis=0).abs().mean().dropna().to_dict()
         serials, id_of = session.providers_of(inspector.observer), session.stage.world.network.id_of
 
-        verb = "has learned" if inspector.learns_an_hmm else "would learn"
-        learned = f"The HMM it {verb} from {inspector.meetings:,} outcomes"
+        learned = f"The HMM it {'has learned' if inspector.learns_an_hmm else 'would learn'}"
         true_hmm = inspector.true_hmm if reveal else None
-        absent = "The provider follows a script, not an HMM" if reveal else "The true HMM is hidden"
+        absent = "The provider follows no HMM" if reveal else "The true HMM is hidden"
         return Inspection(
             str(trace.observer),
             str(trace.provider),
             {str(id_of(serial)): serial for serial in serials},
             self._trace.picture,
-            _parts().gaps(inspector, gaps if reveal else {}),
+            _parts().gaps(inspector, gaps if reveal else {}, session.model.steps_done > 0),
             [
                 (learned, self._hmm(0, inspector.learned_hmm, None)),
                 ("The true HMM", self._hmm(1, true_hmm, inspector.state))

@@ -13,9 +13,9 @@ from agents_sim.simulation.scenario import Scenario
 from agents_sim.web.diary import NO_VISIT, trust_of
 from agents_sim.web.session import Session
 
-REACH = 1.07
+REACH = 1.1
 """The picture runs from minus this to this, both ways."""
-_MOST_IDLE_EDGES = 1200
+_MOST_IDLE_EDGES = 800
 
 
 def draw(session: Session, axes: Axes, *, reveal: bool) -> None:
@@ -23,6 +23,8 @@ def draw(session: Session, axes: Axes, *, reveal: bool) -> None:
     stage, moments = session.stage, session.diary.moments
     trust = trust_of(session.model, stage.pairs, or_rank=True)
     outcomes = moments[-1].outcomes if moments else np.full(len(trust), NO_VISIT)
+    links = stage.positions[stage.idle_links[_thinned(len(stage.idle_links))]]
+    network_plot.draw_edges(axes, links, colors="#E4E4E4", linewidths=0.5)
     _draw_pairs(axes, stage.positions[stage.ends], trust, outcomes)
     chances = _true_chances(session) if reveal else _mean_by_provider(session, trust)
     _draw_principals(session, axes, chances, reveal=reveal)
@@ -45,11 +47,16 @@ def attackers(scenario: Scenario) -> Array:
 
 def _draw_pairs(axes: Axes, ends: Floats, trust: Floats, outcomes: Array) -> None:
     met, colours = outcomes != NO_VISIT, style.CHANCE(trust)
-    idle = slice(None, None, 1 + len(ends) // _MOST_IDLE_EDGES)
-    network_plot.draw_edges(axes, ends[idle], colors=colours[idle], linewidths=0.5, alpha=0.3)
+    idle = _thinned(len(ends))
+    network_plot.draw_edges(axes, ends[idle], colors=colours[idle], linewidths=0.6, alpha=0.35)
     network_plot.draw_edges(axes, ends[met], colors=colours[met], linewidths=1.4)
     failures = ends[outcomes == 0].mean(axis=1)
     axes.plot(*failures.T, "x", color=style.INK, markersize=4, markeredgewidth=1.1)
+
+
+def _thinned(edges: int) -> Array:
+    """The same choice in every frame."""
+    return np.random.default_rng(0).random(edges) * edges < _MOST_IDLE_EDGES
 
 
 def _draw_principals(session: Session, axes: Axes, chances: Floats, *, reveal: bool) -> None:
@@ -65,7 +72,9 @@ def _draw_principals(session: Session, axes: Axes, chances: Floats, *, reveal: b
     def nodes(which: Array, **look: Any) -> None:
         network_plot.draw_nodes(axes, stage.positions[which], **look)
 
-    nodes(attacks, serves=False, marker="D", s=size * (0.8 + serves[attacks]), color=style.INK)
+    nodes(
+        attacks, serves=False, marker="D", s=size * (1.1 + 1.2 * serves[attacks]), color=style.INK
+    )
     nodes(serves, serves=True, s=1.3 * size, color=style.CHANCE(chances[serves]))
     dots = observes | ~serves
     nodes(dots, serves=False, s=size * (0.55 - 0.3 * serves[dots]), color=colours[members[dots]])

@@ -9,6 +9,7 @@ from importlib import resources
 from typing import Any
 
 import solara
+from solara.components.applayout import sidebar_portal
 
 from agents_sim.errors import within
 from agents_sim.simulation.scenario import Scenario
@@ -28,7 +29,10 @@ _STYLE = (resources.files(__package__) / "assets" / "page.css").read_text("utf-8
 
 @solara.component
 def Notebook(scenario: Scenario) -> None:
-    solara.AppLayout(children=[Page(solara.use_memo(lambda: opening(scenario), []))])
+    """Solara's own layout would fold the buttons away into a menu."""
+    with solara.Div(classes=["in-notebook"]):
+        solara.Div(children=sidebar_portal.use_portal())
+        Page(solara.use_memo(lambda: opening(scenario), []))
 
 
 @solara.component
@@ -82,16 +86,16 @@ def Panels(session: Session) -> None:
         with _panel("network"):
             _network(session, frame, reveal, set_reveal)
         with _panel("inspector"):
-            _heading("One observer's view of one provider")
+            with solara.Div(classes=["bar"]):
+                _heading("One observer's view of one provider")
+                solara.Text(frame.status, classes=["status"])
             if frame.inspection:
                 _inspector(session, frame.inspection)
             else:
                 solara.Text("No observer has a provider.")
         with _panel("wide", "scores"):
             with solara.Div():
-                with solara.Div(classes=["bar"]):
-                    _heading("How each group is doing")
-                    solara.Text(frame.status, classes=["status"])
+                _heading("How each group is doing")
                 Picture(
                     src=frame.scores, alt="Error, success rate and regret of each group over time"
                 )

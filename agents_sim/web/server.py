@@ -1,6 +1,7 @@
 """Runs Solara's server in this process, with nothing sent to or fetched from anywhere else."""
 
 import ipaddress
+import os
 import socket
 import warnings
 
@@ -18,15 +19,17 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.web import page
-from agents_sim.web.session import Session, opening
+from agents_sim.web.frames import Painter
+from agents_sim.web.session import Choices, Session, opening
 
 routes: list[solara.Route] = []
 """Solara looks for an application's pages under this name."""
 
 
 def application(scenario: Scenario, listener: socket.socket) -> ASGIApp:
+    warnings.filterwarnings("ignore", "Glyph .* missing|Cookies with samesite=none")
     choices = opening(scenario)
-    Session(choices).step()  # Faults show, and kernels compile, before any browser waits for them.
+    _rehearse(choices)
 
     @solara.component
     def tab() -> None:
@@ -37,6 +40,7 @@ def application(scenario: Scenario, listener: socket.socket) -> ASGIApp:
     settings.theme.title, settings.theme.loader = "agents-sim", "plain"
     settings.theme.show_banner = False
     settings.kernel.cull_timeout = "10m"  # For a tab that vanished without saying so.
+    os.environ.setdefault("REACTON_FAST", "1")  # A frame then skips the widgets that are the same.
     solara_app.apps["__default__"] = solara_app.AppScript(__name__)
     # Solara's own route to its scripts would download any that it lacks.
     scripts = Mount("/_solara/cdn", StaticFiles(directory=settings.assets.proxy_cache_dir))
@@ -46,13 +50,21 @@ def application(scenario: Scenario, listener: socket.socket) -> ASGIApp:
 
 def run(app: ASGIApp, listener: socket.socket) -> None:
     """Serve until interrupted."""
-    warnings.filterwarnings("ignore", "Glyph .* missing|Cookies with samesite=none")
     config = uvicorn.Config(app, log_level="warning", ws_per_message_deflate=False)
     try:
         uvicorn.Server(config).run([listener])
     finally:
         for tab in list(kernel_context.contexts.values()):
             tab.close()  # One that is playing would keep the process alive.
+
+
+def _rehearse(choices: Choices) -> None:
+    """Let kernels compile now, and not while a browser waits for them."""
+    session = Session(choices.copy())
+    session.step()
+    session.inspect(choices["pair"][0])
+    session.step()
+    Painter(session).paint(reveal=True)
 
 
 def _for_this_site(app: ASGIApp, *, local: bool) -> ASGIApp:

@@ -20,10 +20,10 @@ from agents_sim.storage.runs import ModelRun
 from agents_sim.web.diary import NO_VISIT, WINDOW, Diary
 from agents_sim.web.inspector import Inspector, row_of
 from agents_sim.web.scoreboard import Scoreboard
-from agents_sim.web.stage import Stage, pairs_among
+from agents_sim.web.stage import Stage, among
 
 MOST_AGENTS, MOST_EDGES = 200_000, 5_000_000
-_VISITS_TO_SCOUT = 100_000
+_VISITS_TO_SCOUT = 400_000
 _BETWEEN_SPECS = re.compile(r"[\s,;]++(?![\w-]+=)")
 
 
@@ -155,7 +155,8 @@ class Session(mesa.Model):  # type: ignore[misc]
         past = TrustModel(self.model.scenario)
         for _ in range(self.model.steps_done):
             past.step()
-            diary.note(past, pairs_among(past.world, stage.serials), past.log.drain().interactions)
+            rows = among(past.world, stage.serials, past.world.pairs)
+            diary.note(past, rows, past.log.drain().interactions)
         self.stage, self.diary = stage, diary
 
 

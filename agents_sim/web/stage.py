@@ -1,13 +1,15 @@
 """Who is drawn, and where. Nobody moves once placed."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from agents_sim.analysis.network_plot import MOST_NODES, lay_out
 from agents_sim.arrays import Array, Floats, Indices, Offsets
-from agents_sim.simulation.network import Network
+from agents_sim.simulation.network import Network, undirected_keys
 from agents_sim.simulation.world import World
 
 _SPOTS_TO_TRY = 200
+_NUDGES = 40
 
 
 class Stage:
@@ -17,7 +19,7 @@ class Stage:
         network = Network(range(len(world.nodes)), world.edges, world.network.directed)
         nodes, _, positions = lay_out(network, np.searchsorted(world.serials, centre).tolist())
         self.serials: Indices = world.serials[nodes]
-        self.positions: Floats = _filling_a_square(positions[nodes])
+        self.positions: Floats = _filling_a_square(_spaced_out(_filling_a_square(positions[nodes])))
         self._newest = world.serials.max(initial=-1)
         self._enter(world)
 
@@ -46,10 +48,13 @@ class Stage:
         return int(self.serials[np.linalg.norm(self.positions - point, axis=1).argmin()])
 
     def _enter(self, world: World) -> None:
-        self.world, self.pairs = world, pairs_among(world, self.serials)
+        self.world, self.pairs = world, among(world, self.serials, world.pairs)
         """Rows of `World.pairs`."""
         self.nodes = world.nodes[np.searchsorted(world.serials, self.serials)]
         self.ends = self.places(world.serials[world.pairs[self.pairs]])
+        links = self.places(world.serials[world.edges[among(world, self.serials, world.edges)]])
+        self.idle_links = links[~np.isin(undirected_keys(*links.T), undirected_keys(*self.ends.T))]
+        """The edges along which nobody can use anybody."""
 
     def _admit(self, serial: np.int32, neighbours: Floats) -> None:
         """A spot with room round it, and if possible near its neighbours."""
@@ -60,9 +65,22 @@ class Stage:
         self.positions = np.vstack([self.positions, spots[np.argmax(room - way / 8)]])
 
 
-def pairs_among(world: World, serials: Indices) -> Indices:
+def among(world: World, serials: Indices, links: Indices) -> Indices:
+    """The rows of a world's pairs, or of its edges, that join two of these nodes."""
     shown = np.isin(world.serials, serials)
-    return np.flatnonzero(shown[world.pairs[:, 0]] & shown[world.pairs[:, 1]]).astype(np.int32)
+    return np.flatnonzero(shown[links[:, 0]] & shown[links[:, 1]]).astype(np.int32)
+
+
+def _spaced_out(positions: Floats) -> Floats:
+    """Push apart the nodes that a spring layout has put on top of each other."""
+    room = 1.3 / np.sqrt(len(positions))
+    for _ in range(_NUDGES):
+        near = KDTree(positions).query_pairs(room, output_type="ndarray")
+        apart = positions[near[:, 0]] - positions[near[:, 1]]
+        lengths = np.linalg.norm(apart, axis=1, keepdims=True) + 1e-9
+        pushes = apart * (room - lengths) / (3 * lengths)
+        np.add.at(positions, near, np.stack([pushes, -pushes], axis=1))
+    return positions
 
 
 def _filling_a_square(positions: Floats) -> Floats:

@@ -3,8 +3,10 @@
 import base64
 import io
 import socket
+import subprocess
 import sys
 import zipfile
+from importlib.util import find_spec
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -17,6 +19,8 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from agents_sim.cli import app
+
+pytestmark = pytest.mark.skipif(not find_spec("solara"), reason="the viz extra is not installed")
 
 SCENARIO = """
 title = "<b>Fish</b> & {{ chips }}"
@@ -193,3 +197,20 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
     ended = CliRunner().invoke(app, ["serve", "--no-open"])
     assert ended.exit_code == 1
     assert "pip install 'agents-sim[viz]'" in ended.output
+
+
+def test_a_notebook_gets_the_page_and_tells_nobody():
+    """Solara's own way of displaying a component would look up the machine's address."""
+    script = """
+import socket, ipywidgets, solara.server.telemetry as telemetry
+def refuse(*arguments): print("reached out")
+socket.getaddrinfo = socket.socket.connect = telemetry.jupyter_start = refuse
+from agents_sim.web import watch
+watch()._repr_mimebundle_()
+widgets = ipywidgets.widgets.widget._instances.values()
+print(sum(str(getattr(widget, "src", "")).startswith("data:image") for widget in widgets))
+print(any(getattr(widget, "tag", "") == "iframe" for widget in widgets))
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.stdout.split()[-2:] == ["5", "False"], ended.stderr
+    assert "reached out" not in ended.stdout

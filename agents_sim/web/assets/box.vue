@@ -13,7 +13,7 @@ module.exports = {
   },
   computed: {
     look() {
-      const wide = this.message || [this.label, this.value, ...this.values].some((t) => t.length > 11);
+      const wide = this.message || [this.label, this.value].some((text) => text.length > 13);
       const { label, message } = this;
       return { label, errorMessages: message, dense: true, hideDetails: "auto", "data-wide": !!wide };
     },
