@@ -87,7 +87,7 @@ def scores(tab):
     return tab.page.locator(".watch td").all_inner_texts()
 
 
-def test_it_opens_on_the_scenario_and_steps_and_resets(tab):
+def test_it_opens_on_the_scenario_and_steps_resets_inspects_and_hides(tab):
     expect(tab.page.locator("header")).to_contain_text("<b>Fish</b> & {{ chips }}")
     for label, value in {"seed": "77", "steps": "12", "k": "6", "p": "0.25"}.items():
         expect(tab.field(label)).to_have_value(value)
@@ -106,6 +106,15 @@ def test_it_opens_on_the_scenario_and_steps_and_resets(tab):
     assert pictures(tab)[0] == at_first[0]
     step(tab, 3)
     assert scores(tab) == first_scores
+
+    tab.type("observer", "nobody")
+    expect(tab.page.locator(".inspector")).to_contain_text("node 'nobody': ")
+    before = pictures(tab)[0]
+    tab.page.locator(".network .picture").click(position={"x": 5, "y": 5})
+    expect(tab.page.locator(".network .picture")).not_to_have_attribute("src", before)
+    tab.page.get_by_text("Show what is hidden").click()
+    expect(tab.page.locator(".inspector")).to_contain_text("The true HMM is hidden")
+    assert len(pictures(tab)) == 4
 
 
 def test_controls_change_the_model_and_the_download_gives_its_numbers(tab, tmp_path):
@@ -158,22 +167,10 @@ def test_tabs_are_independent_and_an_ended_model_can_be_changed(tab, browser, ur
     other.field("estimators to compare").press("Enter")
     expect(other.page.locator(".inspector")).to_contain_text("truth: oracle")
     other.press("❚❚")
-    expect(other.page.get_by_role("button", name="Step")).to_be_enabled()
+    expect(other.page.get_by_role("button", name="Step", exact=True)).to_be_enabled()
     assert (tab.step, other.faults) == (1, [])
     other.press("▶")
     other.page.close()  # The server must still stop when it is told to.
-
-
-def test_the_inspector_follows_clicks_and_the_truth_can_be_hidden(tab):
-    step(tab, 1)
-    tab.type("observer", "nobody")
-    expect(tab.page.locator(".inspector")).to_contain_text("node 'nobody': ")
-    before = pictures(tab)[0]
-    tab.page.locator(".network .picture").click(position={"x": 5, "y": 5})
-    expect(tab.page.locator(".network .picture")).not_to_have_attribute("src", before)
-    tab.page.get_by_text("Show what is hidden").click()
-    expect(tab.page.locator(".inspector")).to_contain_text("The true HMM is hidden")
-    assert len(pictures(tab)) == 4
 
 
 @pytest.mark.parametrize("header", [{"Origin": "http://127.0.0.1:1"}, {"Host": "elsewhere.test"}])

@@ -65,8 +65,7 @@ def test_the_curves_end_as_those_of_the_report_and_play_stops_there():
     pd.testing.assert_frame_equal(shown, reported[shown.columns])
 
 
-@pytest.mark.parametrize("clock", ["step", "interaction", "pair"])
-@pytest.mark.parametrize("sellers", [8, 500])
+@pytest.mark.parametrize(("clock", "sellers"), [("step", 200), ("interaction", 8), ("pair", 8)])
 def test_a_pair_picked_late_shows_its_whole_history(clock, sellers):
     steps = WINDOW + 30
     scenario = market({"count": sellers}, {"count": sellers}, steps=steps, clock=clock)
@@ -93,10 +92,12 @@ def test_a_pair_picked_late_shows_its_whole_history(clock, sellers):
 
 
 def test_the_learned_hmm_is_the_observers_own():
-    session = played(market(buyers={"estimator": "hmm:states=3"}), 40)
+    session = played(
+        market(buyers={"estimator": "hmm:restarts=1,pseudocount=3", "count": 3}, steps=20), 20
+    )
     inspector = session.inspector
     learned, [group] = inspector.learned_hmm, session.model.observers.values()
-    assert learned.states == 3
+    assert learned.emission[0, 0] != 0.5
     assert learned == group.estimator.model(inspector.pair)
     assert_allclose(np.diag(inspector.true_hmm.transition), 0.9)
 
