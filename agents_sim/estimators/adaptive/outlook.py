@@ -21,6 +21,7 @@ PLACES = sum(PERIODS)
 SQUARES = 0
 
 _LEAST_PROBABILITY = 1e-7  # Single precision cannot tell less from nothing.
+_LEAST_EVIDENCE = 0.01
 
 
 def state(outcomes: int) -> Layout:
@@ -55,15 +56,13 @@ def evidence(outlook: Record, elapsed: int, prediction: Floats) -> float:
     if_certain = 0.0
     for outcome in range(len(outlook.columns)):
         if_certain += prediction[outcome] ** 2
-    return max((1 - squares) / max(squares - if_certain, _LEAST_PROBABILITY), 0.01)
+    return max((1 - squares) / max(squares - if_certain, _LEAST_PROBABILITY), _LEAST_EVIDENCE)
 
 
 @inlined
-def expected_squares(squared_means: Lanes, inverse_concentration: Lanes) -> Lanes:
-    """Of a Dirichlet's odds. Takes numbers as well as vectors."""
-    return squared_means - (squared_means - 1.0) * inverse_concentration / (
-        inverse_concentration + 1.0
-    )
+def expected_squares(squared_means: Lanes, per_count: Lanes) -> Lanes:
+    """Of the odds of a Dirichlet whose concentration is 1 / `per_count`. It takes numbers too."""
+    return (squared_means + per_count) / (1 + per_count)
 
 
 @inlined
@@ -71,8 +70,7 @@ def _expected(column: Record, elapsed: int, lasting: Lanes, regular: Lanes) -> f
     expected: float = column.settled + summed(fetch(column.spells[elapsed & 1]) * lasting)
     first = 0
     for lane, period in enumerate(PERIODS):
-        expected += column.cycles[first + np.uint32(elapsed) % np.uint32(period)] * of_lane(
-            regular, lane
-        )
+        place = first + np.uint32(elapsed) % np.uint32(period)
+        expected += column.cycles[place] * of_lane(regular, lane)
         first += period
     return expected + (column.echo if elapsed <= 1 else 0.0)
