@@ -35,7 +35,7 @@ def serve(
         with progress("Setting up"):
             app = server.application(scenario, listener)
         url = f"http://{host}:{listener.getsockname()[1]}"
-        say(f"Serving on {url}. Press Ctrl-C to stop.")
+        say(f"Serving on {url} (Ctrl-C stops it)")
         if open_browser:
             webbrowser.open(url)
         server.run(app, listener)

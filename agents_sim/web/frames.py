@@ -49,6 +49,8 @@ class Frame(NamedTuple):
 class Painter:
     """Pictures are data URLs, and the other parts are HTML."""
 
+    latest: Frame
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._network, self._scores = Screen(4.9, 4.5, bare=True), Screen(7.6, 1.95, len(SHOWN))
@@ -60,6 +62,8 @@ class Painter:
     def paint(self, *, reveal: bool) -> Frame:
         session, board = self._session, self._session.scoreboard
         with session.lock:
+            if session.failure:  # It stopped in the middle of a step, so its parts may disagree.
+                return self.latest
             with self._network.frame() as [axes]:
                 network_view.draw(session, axes, reveal=reveal)
             self._plot_scores(board)

@@ -92,7 +92,7 @@ class Session(mesa.Model):  # type: ignore[misc]
             if provider is not None:
                 rows = rows[world.serials[world.pairs[rows, 1]] == provider]
             if not len(rows):
-                raise InputError("has no such provider. Pick an observer in the network.")
+                raise InputError("is not an observer with a provider. Pick a dot in the network.")
             row = self._liveliest(rows)
             ends = tuple(world.serials[world.pairs[row]].tolist())
             if row not in self.stage.pairs:
@@ -105,6 +105,8 @@ class Session(mesa.Model):  # type: ignore[misc]
         """Inspect the node nearest to a point on the stage: as the provider, if it can be."""
         with self.lock:
             stage = self.stage
+            if self.failure or not len(stage.pairs):
+                return
             node = stage.nearest(point)
             uses, is_used = (stage.serials[stage.ends] == node).T
             if self.inspector and node in self.providers_of(self.inspector.observer):
@@ -131,13 +133,18 @@ class Session(mesa.Model):  # type: ignore[misc]
         moment = self.diary.note(model, stage.pairs, records.interactions)
         if self.inspector and self.inspector.pair in moment.pairs:
             self.inspector.follow(moment)
-            return
-        # The pair has parted. Stay with its observer, if that is still there.
-        observer = self.inspector.observer if self.inspector else -1
-        its_own = stage.pairs[stage.serials[stage.ends[:, 0]] == observer]
-        self.inspector = None
-        if len(stage.pairs):
-            self._inspect(self._liveliest(its_own if len(its_own) else stage.pairs))
+        else:
+            self._find_another_pair()
+
+    def _find_another_pair(self) -> None:
+        """Stay with the observer, if that is still there."""
+        observer, self.inspector = self.inspector.observer if self.inspector else -1, None
+        world = self.model.world
+        if len(world.pairs) and not len(self.stage.pairs):  # The neighbourhood has died out.
+            self._move_the_stage(tuple(world.serials[world.pairs[0]]))
+        if len(rows := self.stage.pairs):
+            its_own = rows[world.serials[world.pairs[rows, 0]] == observer]
+            self._inspect(self._liveliest(its_own if len(its_own) else rows))
 
     def _inspect(self, row: int) -> None:
         self.inspector = Inspector(self.model, row, self.choices["compared"], self.diary)

@@ -118,6 +118,15 @@ def test_nobody_moves_while_others_come_and_go():
     assert len(set(places.values())) == len(places) > 40
 
 
+def test_a_neighbourhood_that_dies_out_is_replaced():
+    brief = {"count": 400, "leaves": 0.3, "joins": 60}
+    session = played(market(brief, brief, steps=15), 0)
+    for _ in range(15):
+        session.step()
+        assert session.inspector
+        assert len(session.stage.serials) <= MOST_NODES
+
+
 def test_hiding_leaves_no_trace_of_the_truth():
     """Two worlds in which observers have seen the same, but whose truths differ."""
     frames = {}
@@ -194,10 +203,12 @@ def test_a_fault_in_a_plug_in_stops_the_model_with_a_message():
             return [0.5, 0.5] if age < WINDOW + 5 else 1 / 0
 
     session = played(market({"behaviour": Brittle}, steps=300), WINDOW + 4)
+    painter = Painter(session)
+    last = painter.paint(reveal=True)
     session.step()
     assert not session.running
     assert "ZeroDivisionError" in session.failure
-    assert Painter(session).paint(reveal=True).status == f"Step {WINDOW + 4} of 300"
+    assert painter.paint(reveal=True) == last
 
 
 def test_too_large_a_world_is_refused():
