@@ -39,7 +39,8 @@ def Notebook(scenario: Scenario) -> None:
 def Page(start: Choices) -> None:
     choices = solara.use_memo(start.copy, [])  # So each tab has its own.
     session = solara.use_reactive(solara.use_memo(lambda: Session(choices), []))
-    solara.use_effect(lambda: session.value.close, [session.value])
+    present = session.value
+    solara.use_effect(lambda: present.close, [present])
     pace = {"play_interval": solara.use_reactive(11), "render_interval": solara.use_reactive(1)}
     # Once a model has ended, Mesa keeps its buttons off. Leaving them out for a moment renews them.
     renewing, set_renewing = solara.use_state(False)
@@ -52,7 +53,7 @@ def Page(start: Choices) -> None:
         fresh.choices, session.value = choices, fresh
         set_renewing(has_ended)
 
-    scenario = session.value.model.scenario
+    scenario = present.model.scenario
     title = scenario.title or "agents-sim"
     with solara.Div():
         solara.Style(_STYLE)
@@ -60,9 +61,9 @@ def Page(start: Choices) -> None:
         if not renewing:
             SolaraViz(session, model_params={"choices": choices}, name=title, **pace).key("mesa")
         with solara.Sidebar().key("settings"), solara.Div(classes=["settings"]):
-            nodes = len(session.value.model.first_world.nodes)
+            nodes = len(present.model.first_world.nodes)
             Controls(scenario, start["scenario"], nodes, change)
-        Panels(session.value).key("panels")
+        Panels(present).key("panels")
 
 
 @solara.component
