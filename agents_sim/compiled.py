@@ -3,15 +3,16 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sized
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property, update_wrapper
+from functools import cache, cached_property, partial, update_wrapper
 from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 Width: TypeAlias = Sized
 
 # Waking a thread takes about a tenth of this.
@@ -67,6 +68,38 @@ def inlined(function: Function) -> Function:
     return cast(Function, _Kernel(function, inline=True))
 
 
+class _Prefetch(_Kernel):
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from llvmlite import ir
+        from numba import extending, njit, types
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            array = context.make_array(signature.args[0])(context, builder, values[0])
+            row = context.cast(builder, values[1], signature.args[1], types.intp)
+            start, word = builder.bitcast(array.data, ir.IntType(8).as_pointer()), ir.IntType(32)
+            address = builder.gep(
+                start, [builder.mul(row, builder.extract_value(array.strides, 0))]
+            )
+            kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+            hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+            builder.call(hint, [address, word(1), word(3), word(1)])  # To write, to keep, data.
+
+        instruction = extending.intrinsic(lambda _, rows, row: (types.void(rows, row), emit))
+        return njit(forceinline=True, _nrt=False)(lambda rows, row: instruction(rows, row))
+
+
+@partial(_Prefetch, inline=True)
+def _prefetch(rows: Sized, row: int) -> None:
+    """Start to bring a row into the processor's cache."""
+
+
+@inlined
+def look_ahead(rows: Any, indices: Any, at: int) -> None:
+    """In a loop over `rows[indices[at]]`, fetch the row that will soon be wanted."""
+    _prefetch(rows, indices[min(at + 24, len(indices) - 1)])
+
+
 @contextmanager
 def when_compiling(tell: Callable[[], object]) -> Iterator[None]:
     """Call `tell` the first time that a kernel is not found in the cache."""
@@ -109,6 +142,10 @@ def spread(work: Callable[[int, int], None], items: int, nanoseconds: float) -> 
     tasks = min(tasks, _threads() * _TASKS_PER_THREAD)
     cuts = [items * task // tasks for task in range(tasks + 1)]
     list(_pool().map(lambda cut: work(*cut), pairwise(cuts)))
+
+
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    return _pool().submit(work)
 
 
 def _threads() -> int:

@@ -7,6 +7,7 @@ The scenario is that of plain_mesa.py: ten sellers known to each buyer, and a se
 buyers. A time is the best of three unless it is a whole command's.
 """
 
+import gc
 import logging
 import os
 import subprocess
@@ -45,16 +46,17 @@ def stepping(make, steps, repeats=3):
     """The time for a new model's steps, without its set-up."""
 
     def play(model):
+        gc.collect()  # Frees the last model.
         return seconds(lambda: [model.step() for _ in range(steps)], repeats=1)
 
     return min(play(make()) for _ in range(repeats))
 
 
-def ours(observers, steps, **options):
+def ours(observers, steps, repeats=3, **options):
     """Nanoseconds for each interaction."""
     sim.TrustModel(scenario(20, 20, **options)).run()  # Loads the kernels.
     made = scenario(observers, steps, **options)
-    return stepping(lambda: sim.TrustModel(made), steps) / (observers * steps) * 1e9
+    return stepping(lambda: sim.TrustModel(made), steps, repeats) / (observers * steps) * 1e9
 
 
 def plain(observers, steps, repeats=3, **options):
@@ -78,7 +80,13 @@ def ratios():
         print(f"{work:58}{mine:8,.0f}{theirs:12,.0f}{theirs / mine:8.1f}{target:8}", flush=True)
 
     large = plain(10_000, 100)
-    row("10,000 observers, 500 steps, log in memory", ours(10_000, 500), large, 100)
+    row(
+        "10,000 observers, 500 steps, log in memory: the first run",
+        ours(10_000, 500, 1),
+        large,
+        100,
+    )
+    row("The same, best of three", ours(10_000, 500), large, 100)
     row("The same, streamed to disk", streamed(10_000, 500), large, 25)
     row("100 observers, 2,000 steps", ours(100, 2000), plain(100, 2000), 5)
     row(

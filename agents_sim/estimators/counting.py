@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents_sim.arrays import Floats, Indices, Outcomes
-from agents_sim.compiled import Width, inlined, kernel, width
+from agents_sim.compiled import Width, inlined, kernel, look_ahead, width
 from agents_sim.estimators.base import Estimator
 from agents_sim.estimators.rearranging import carried
 
@@ -52,8 +52,10 @@ class Bayesian(Counting):
 def posterior_mean(counts: Floats, kept: float, prior: float, each: Width, mean: Floats) -> None:
     """Equations 1 and 2, for any prior and any number of outcomes. With nothing known, uniform."""
     total = _total(counts, kept, prior, each)
+    if total == 0:
+        prior, total = 1.0, len(each)
     for outcome in range(len(each)):
-        mean[outcome] = (counts[outcome] * kept + prior) / total if total > 0 else 1 / len(each)
+        mean[outcome] = (counts[outcome] * kept + prior) / total
 
 
 @kernel
@@ -68,12 +70,13 @@ def _observe(
     each: Width,
     predictions: Floats,
 ) -> None:
-    for row, track in enumerate(tracks):
-        kept = _kept(idle_decay, elapsed[row])
+    for row in range(len(tracks)):
+        track, kept = np.uint32(tracks[row]), _kept(idle_decay, elapsed[row])
+        look_ahead(counts, tracks, row)
         posterior_mean(counts[track], kept, prior, each, predictions[row])
         for outcome in range(len(each)):  # Equation 3, one outcome at a time.
             faded = counts[track, outcome] * (kept * decay)
-            counts[track, outcome] = _flushed(faded) + (outcome == outcomes[row])
+            counts[track, outcome] = _flushed(faded) + np.float64(outcome == outcomes[row])
 
 
 @kernel
@@ -86,8 +89,9 @@ def _forecast(
     each: Width,
     predictions: Floats,
 ) -> None:
-    for row, track in enumerate(tracks):
-        kept = _kept(idle_decay, elapsed[row])
+    for row in range(len(tracks)):
+        track, kept = np.uint32(tracks[row]), _kept(idle_decay, elapsed[row])
+        look_ahead(counts, tracks, row)
         posterior_mean(counts[track], kept, prior, each, predictions[row])
 
 

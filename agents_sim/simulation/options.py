@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents_sim.arrays import Floats, Indices, Offsets, Outcomes
-from agents_sim.compiled import Width, kernel, width
+from agents_sim.compiled import Width, kernel, look_ahead, width
 from agents_sim.errors import InputError
 from agents_sim.estimators.tracker import Tracker
 from agents_sim.simulation.luck import Luck, Purpose
@@ -117,8 +117,9 @@ class Options:
 
 @kernel
 def _weigh(options: Indices, trust: Floats, utilities: Floats, each: Width, values: Floats) -> None:
-    for row, option in enumerate(options):
+    for row in range(len(options)):
+        look_ahead(values, options, row)
         value = 0.0
         for outcome in range(len(each)):
             value += trust[row, outcome] * utilities[outcome]
-        values[option] = value
+        values[np.uint32(options[row])] = value

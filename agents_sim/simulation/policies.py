@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from agents_sim.arrays import Floats, Indices, Offsets
-from agents_sim.compiled import inlined, kernel
+from agents_sim.compiled import Width, inlined, kernel, width
 from agents_sim.simulation.luck import uniform
 from agents_sim.simulation.options import DECLINED, Options
 from agents_sim.specs import Catalogue, NonNegative, Positive, Probability
@@ -99,11 +99,10 @@ class UCB(Policy):
     needs_evidence = True
 
     def pick(self, options: Options) -> Indices:
-        values = options.values()
-        spread = np.maximum(options.trust() @ options.utilities**2 - values**2, 0)
-        variance = spread / (options.evidence() + 1)
         scale = self.exploration * math.sqrt(2 * math.log(options.step))
-        return best_of(options, values + scale * np.sqrt(variance))
+        bounds, each = np.empty(len(options)), width(len(options.utilities))
+        _upper_bounds(options.trust(), options.evidence(), options.utilities, each, scale, bounds)
+        return best_of(options, bounds)
 
 
 class Thompson(Policy):
@@ -183,18 +182,35 @@ def _pick_best(
         if draw < epsilon:
             picks[row] = offsets[row] + _below(offsets[row + 1] - offsets[row], draw / epsilon)
             continue
-        best = _highest(scores, first, stop)
-        best -= _TIE * abs(best)
-        tied, last = 0, offsets[row]
+        best = second = -math.inf
+        last = offsets[row]
         for option in range(first, stop):
-            tied += scores[option] >= best
-            last = np.int64(option) if scores[option] >= best else last
-        if tied > 1:
+            score = scores[option]
+            last = np.int64(option) if score > best else last
+            beaten = best if score > best else score
+            best, second = score if score > best else best, beaten if beaten > second else second
+        best -= _TIE * abs(best)
+        if second >= best:
+            tied = 0
+            for option in range(first, stop):
+                tied += scores[option] >= best
             skip = _below(tied, (draw - epsilon) / (1 - epsilon))
             for option in range(first, stop):
                 last = np.int64(option) if skip >= 0 else last
                 skip -= scores[option] >= best
         picks[row] = np.int32(last) if best + 2 * _TIE * abs(best) >= minimum else DECLINED
+
+
+@kernel
+def _upper_bounds(
+    trust: Floats, evidence: Floats, utilities: Floats, each: Width, scale: float, bounds: Floats
+) -> None:
+    for option in range(len(bounds)):
+        mean = square = 0.0
+        for outcome in range(len(each)):
+            mean += trust[option, outcome] * utilities[outcome]
+            square += trust[option, outcome] * utilities[outcome] ** 2
+        bounds[option] = mean + scale * math.sqrt(max(square - mean**2, 0) / (evidence[option] + 1))
 
 
 @kernel

@@ -1,16 +1,19 @@
 """What a simulation leaves behind, which is all that offline analysis needs."""
 
 from collections.abc import Mapping
+from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from agents_sim.arrays import Array
+from agents_sim.compiled import in_background
 
 Columns: TypeAlias = dict[str, Array]
 Layout: TypeAlias = dict[str, np.dtype[np.generic]]
 
-_MOST_SPARE_BYTES = 1 << 27
+_MOST_SPARE_BYTES = 1 << 26
+_PAGE_BYTES = 4096
 _MOST_STEPS_IN_A_PART = 2000
 
 
@@ -65,6 +68,7 @@ class Table:
         self._most_spare = _MOST_SPARE_BYTES // sum(kind.itemsize for kind in layout.values())
         self._full: list[Columns] = []
         self._block = empty(layout)
+        self._coming: Future[Columns] | None = None
         self._steps: list[tuple[int, int]] = []  # The open block's steps, with their rows.
         self._used = self._room = self._last_part = 0
         self.rows = self.steps = 0
@@ -73,10 +77,7 @@ class Table:
     def extend(self, step: int, rows: int) -> Columns:
         if self._used + rows > self._room:
             self._close_block()
-            # Large blocks get huge pages, which are several times cheaper to touch.
-            spare = max(self.rows, self._last_part - rows if self._last_part else 64 * rows)
-            self._room = rows + min(spare, self._most_spare)
-            self._block = empty(self._layout, self._room)
+            self._open_block(rows)
         part = slice(self._used, self._used + rows)
         self._steps.append((step, rows))
         self._used += rows
@@ -108,6 +109,17 @@ class Table:
         self._full, self._block, self._last_part = [], empty(self._layout), self.rows
         self._room = self.rows = self.steps = 0
 
+    def _open_block(self, rows: int) -> None:
+        # Large blocks get huge pages, which are several times cheaper to touch.
+        spare = max(self.rows, self._last_part - rows if self._last_part else 64 * rows)
+        room = rows + min(spare, self._most_spare)
+        ready, self._coming = self._coming.result() if self._coming else {}, None
+        self._block = ready if _length(ready) >= rows else empty(self._layout, room)
+        self._room = _length(self._block)
+        if not self._last_part and room > self._most_spare / 2:
+            # The first touch of fresh memory can cost as much as the simulation that fills it.
+            self._coming = in_background(lambda: _touched(empty(self._layout, room)))
+
     def _close_block(self) -> None:
         if self._steps:
             steps = np.repeat(*np.array(self._steps, np.int32).T)
@@ -115,6 +127,16 @@ class Table:
             self._full.append({"step": steps} | used)
             self._block = {name: column[len(steps) :] for name, column in self._block.items()}
             self._room, self._used, self._steps = self._room - len(steps), 0, []
+
+
+def _length(columns: Columns) -> int:
+    return max(map(len, columns.values()), default=0)
+
+
+def _touched(columns: Columns) -> Columns:
+    for column in columns.values():
+        column.reshape(-1).view(np.uint8)[::_PAGE_BYTES] = 0
+    return columns
 
 
 class Log:

@@ -24,20 +24,20 @@ def pairs_of(model):
 def test_the_agents_the_graph_and_the_log_agree(network, clock):
     buyers = OPEN["buyers"] | {"reputation": "travos"}
     model = sim.TrustModel(market(**OPEN | {"buyers": buyers}, network=network, clock=clock))
-    nodes, pairs = set(model.graph), pairs_of(model)
+    nodes, pairs, seen = set(model.graph), pairs_of(model), {}
     for step in range(1, 41):
-        model.step()
-        turnover, links, log = (
-            model.table(name).query(f"step == {step}")
-            for name in ("turnover", "links", "interactions")
-        )
+        agents = dict(model.run(1).graph.nodes(data="agent"))
+        arcs = model.graph.to_directed(as_view=True).edges
+        usable = {(u, v) for u, v in arcs if agents[u].estimator and agents[v].behaviour}
+        assert set(agents) == {agent.node for agent in model.agents}
+        assert usable == pairs_of(model)
+        seen[step] = set(agents), usable
+    tables = [model.table(name) for name in ("turnover", "links", "interactions")]
+    for step, expected in seen.items():
+        turnover, links, log = (table[table.step == step] for table in tables)
         nodes ^= set(turnover.node)
         pairs ^= set(zip(links.observer, links.provider, strict=True))
-        agents = dict(model.graph.nodes(data="agent"))
-        arcs = model.graph.to_directed().edges
-        assert nodes == set(agents) == {agent.node for agent in model.agents}
-        assert pairs == pairs_of(model)
-        assert pairs == {(u, v) for u, v in arcs if agents[u].estimator and agents[v].behaviour}
+        assert (nodes, pairs) == expected
         assert set(zip(log.observer, log.provider, strict=True)) <= pairs
     assert 5 < model.table("turnover").present.sum() < len(model.table("turnover")) - 5
 
