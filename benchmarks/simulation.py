@@ -4,12 +4,13 @@
     python benchmarks/simulation.py ratios       or: variants, scale, start
 
 The scenario is that of plain_mesa.py: ten sellers known to each buyer, and a seller for every ten
-buyers. A time is the best of three unless it is a whole command's.
+buyers. Unless it says otherwise, a time is the best of three.
 """
 
 import gc
 import logging
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -68,7 +69,7 @@ def streamed(observers, steps):
     """With the set-up, the compression and the writing."""
     with tempfile.TemporaryDirectory() as folder:
         made = scenario(observers, steps)
-        time = seconds(lambda: write_run(made, Path(folder), overwrite=True))
+        time = seconds(lambda: write_run(made, Path(folder), overwrite=True), repeats=1)
     return time / (observers * steps) * 1e9
 
 
@@ -79,15 +80,12 @@ def ratios():
     def row(work, mine, theirs, target):
         print(f"{work:58}{mine:8,.0f}{theirs:12,.0f}{theirs / mine:8.1f}{target:8}", flush=True)
 
-    large = plain(10_000, 100)
-    row(
-        "10,000 observers, 500 steps, log in memory: the first run",
-        ours(10_000, 500, 1),
-        large,
-        100,
-    )
-    row("The same, best of three", ours(10_000, 500), large, 100)
-    row("The same, streamed to disk", streamed(10_000, 500), large, 25)
+    # These take turns, so that a slow spell of the machine falls on all three.
+    turns = [(ours(10_000, 500, 1), streamed(10_000, 500), plain(10_000, 100, 1)) for _ in range(7)]
+    for name, pick in (("best", min), ("median", statistics.median)):
+        in_memory, on_disk, theirs = map(pick, zip(*turns, strict=True))
+        row(f"10,000 observers, 500 steps, log in memory: {name} of 7", in_memory, theirs, 100)
+        row("The same, streamed to disk", on_disk, theirs, 25)
     row("100 observers, 2,000 steps", ours(100, 2000), plain(100, 2000), 5)
     row(
         "1,000 observers, 200 steps, hmm (plain: 10 observers)",
