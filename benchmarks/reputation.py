@@ -1,6 +1,6 @@
 """Each reputation scheme beside the plain Python version that the tests use as their oracle.
 
-    python benchmarks/reputation.py
+    python benchmarks/reputation.py [SCHEME…]
 
 Ours is a whole step of the simulation. The plain figure is the scheme alone, for the same opinions,
 on a sample of the observers. Both come after 100 steps, when most witnesses have an opinion.
@@ -77,7 +77,7 @@ def step_seconds(model):
 
 if __name__ == "__main__":
     print("ms a step, 10,000 observers    ours    plain   ratio   100,000 observers over 10,000")
-    for name in ("pooled", "whitby", "travos", "eigentrust", "adaptive"):
+    for name in sys.argv[1:] or ("pooled", "whitby", "travos", "eigentrust", "adaptive"):
         model = warmed_up(10_000, name)
         theirs, mine = plain_seconds(model, name), step_seconds(model)
         growth = step_seconds(warmed_up(100_000, name)) / mine

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from agents_sim.arrays import Floats, Indices, Outcomes
-from agents_sim.compiled import inlined, kernel, spread
+from agents_sim.compiled import inlined, kernel, look_ahead, spread
 from agents_sim.markov.histories import UNOBSERVED, Histories
 from agents_sim.markov.lanes import filled
 from agents_sim.markov.vectors import Rows, Vector, as_rows, empty_rows, load, store, times, total
@@ -85,6 +85,8 @@ def _observe(
     predictions: Floats,
 ) -> None:
     for row, track in enumerate(tracks):
+        look_ahead(beliefs, tracks, row)
+        look_ahead(model_of_track, tracks, row)
         model = models[model_of_track[track]]
         prior = _moved(load(beliefs[track]), model[1:], elapsed[row] - 1, scratch)
         _predict(prior, model, predictions[row])

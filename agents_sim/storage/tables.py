@@ -14,7 +14,7 @@ from agents_sim.storage.files import replacing
 from agents_sim.storage.manifest import damaged
 
 TABLES = (*Records._fields, "nodes", "edges", "pairs", "behaviours")
-_REPETITIVE = ["replicate", "step", "group", "events", "provider_group", "liars"]
+_REPETITIVE = ["group", "events", "provider_group", "liars"]
 
 
 def write_world(folder: Path, replicate: int, world: World) -> None:
@@ -107,12 +107,16 @@ def read_records(folder: Path, part: str, outcomes: int) -> Records:
 
 def _write(table: pa.Table, replicate: int, path: Path) -> None:
     numbers = pa.repeat(pa.scalar(replicate, pa.int32()), len(table))
+    table = table.add_column(0, "replicate", numbers)
+    # A column that cannot have gaps is quicker to write. Only a decline can lack a provider.
+    fields = [field.with_nullable(field.name == "provider") for field in table.schema]
     path.parent.mkdir(exist_ok=True)
     with replacing(path) as draft:
         pq.write_table(
-            table.add_column(0, "replicate", numbers),
+            table.cast(pa.schema(fields, table.schema.metadata)),
             draft,
-            compression="snappy",
+            compression="lz4",
+            write_batch_size=1 << 16,
             use_dictionary=_REPETITIVE,
             write_statistics=["replicate", "step"],
             write_page_checksum=True,
