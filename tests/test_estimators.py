@@ -224,3 +224,10 @@ def test_a_plug_in_cannot_change_its_history():
 
     with pytest.raises(sim.InputError, match="must not change"):
         sim.estimator(Meddler()).predict([1, 0])
+
+
+@pytest.mark.parametrize("spec", ["beta", "beta-decay", "beta-window", "hmm", "adaptive"])
+def test_a_history_of_ten_million_gives_a_sound_prediction(spec):
+    history = np.random.default_rng(0).random(10_000_000) < 0.8
+    history[-10:] = [1, 1, 0, 1, 1, 1, 0, 1, 1, 1]
+    assert sim.estimator(spec).predict(history)[1] == pytest.approx(0.8, abs=0.08)
