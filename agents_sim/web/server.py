@@ -3,7 +3,9 @@
 import ipaddress
 import os
 import socket
+import threading
 import warnings
+from types import FrameType
 
 import solara
 import solara.server.starlette as solara_server
@@ -48,11 +50,20 @@ def application(scenario: Scenario, listener: socket.socket) -> ASGIApp:
     return _for_this_site(app, local=ipaddress.ip_address(listener.getsockname()[0]).is_loopback)
 
 
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # A shutdown waits for every connection and tab, and there is nothing to save.
+        deadline = threading.Timer(5, os._exit, [128 + sig])
+        deadline.daemon = True
+        deadline.start()
+        super().handle_exit(sig, frame)
+
+
 def run(app: ASGIApp, listener: socket.socket) -> None:
     """Serve until interrupted."""
     config = uvicorn.Config(app, log_level="warning", ws_per_message_deflate=False)
     try:
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
     finally:
         for tab in list(kernel_context.contexts.values()):
             tab.close()  # One that is playing would keep the process alive.
