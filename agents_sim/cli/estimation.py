@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agents_sim.cli.runs import ScenarioFile, Seed, Settings, load_scenario
-from agents_sim.cli.terminal import progress, say, show_table
-from agents_sim.errors import InputError
+from agents_sim.cli.terminal import progress, require_free, say, show_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,9 +102,8 @@ def paper(
 
 
 def _prepare(folder: Path, names: Iterable[str], overwrite: bool) -> None:
-    for path in (folder / name for name in names):
-        if path.exists() and not overwrite:
-            raise InputError(f"{path}: already exists. Choose another --out, or add --overwrite.")
+    for name in names:
+        require_free(folder / name, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agents_sim.cli.estimation import Overwrite
-from agents_sim.cli.terminal import progress, say, show_table
+from agents_sim.cli.terminal import progress, require_free, say, show_table
 from agents_sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -168,8 +168,7 @@ def _check_free(paths: Iterable[Path], logs: list[Path], overwrite: bool) -> Non
     for path in filter(Path.exists, paths):
         if path.resolve() in map(Path.resolve, logs):
             raise InputError(f"{path}: is one of the logs. Choose another --out.")
-        if not overwrite:
-            raise InputError(f"{path}: already exists. Choose another --out, or add --overwrite.")
+        require_free(path, overwrite)
 
 
 def _as_json(table: "pd.DataFrame") -> str:

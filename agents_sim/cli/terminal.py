@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 import typer
@@ -109,6 +110,11 @@ def show_table(table: "pd.DataFrame", headings: Mapping[str, str], places: int =
     if not console.is_terminal:
         console.width = 200
     console.print(shown)
+
+
+def require_free(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise InputError(f"{path}: already exists. Choose another --out, or add --overwrite.")
 
 
 def assignments(texts: list[str] | None, option: str, *, once: bool = False) -> dict[str, str]:

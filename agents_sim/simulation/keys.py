@@ -7,7 +7,7 @@ from typing import Any
 
 import pydantic
 
-from agents_sim.errors import InputError, unknown
+from agents_sim.errors import InputError, unknown, within
 from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.specs import Spec, as_table, normal_key
 
@@ -20,10 +20,8 @@ def with_values(document: Mapping[str, Any], values: Mapping[str, Any]) -> dict[
     """A copy of a scenario's document with `values` set, wholes before their parts."""
     changed = dict(document)
     for key in sorted(values, key=lambda key: key.count(".") - key.endswith((".kind", ".file"))):
-        try:
+        with within(f"cannot set {key}"):
             changed = _set(changed, key.strip(), values[key])
-        except InputError as error:
-            raise InputError(f"cannot set {key}: {error}") from None
     return changed
 
 

@@ -64,8 +64,9 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
             for index, group in enumerate(scenario.agents)
             if group.estimator
         }
-        anyone_asks = any(group.reputation for group in scenario.agents)
-        self._grapevine = Grapevine(scenario, world, self.observers, luck) if anyone_asks else None
+        self._grapevine = (
+            Grapevine(scenario, world, self.observers, luck) if scenario.has_reputation else None
+        )
         self._turnover = Turnover(scenario, casting, luck, self.log)
         self._dropped = np.empty(0, np.int32)
         self.roster = Roster(self, agent_classes or {})

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
-from agents_sim.errors import InputError
+from agents_sim.errors import InputError, within
 from agents_sim.simulation.network import Network
 from agents_sim.text_files import format_suffix, read_utf8
 
@@ -29,13 +29,11 @@ class NetworkFile:
         from agents_sim.simulation.edge_lists import parse_edge_list  # Arrow is slow to import.
 
         content = read_utf8(self.file, MAX_FILE_BYTES)
-        try:
+        with within(self.file):
             if parse := _PARSERS.get(format_suffix(self.file)):
                 network = parse(content.decode())
             else:
                 network = parse_edge_list(content, self.directed)
-        except InputError as error:
-            raise InputError(f"{self.file}: {error}") from None
         if not len(network):
             raise InputError(f"{self.file}: has no nodes. Check that it is the right file.")
         if self.directed in (None, network.directed):

@@ -42,8 +42,7 @@ class Observers:
 
         self.estimator = estimator(group.estimator, len(self._utilities))
         owners, _ = self._enter(world)
-        anyone_asks = any(other.reputation for other in scenario.agents)
-        self.tracker = (Experience if anyone_asks else Tracker)(
+        self.tracker = (Experience if scenario.has_reputation else Tracker)(
             self.estimator, owners, scenario.clock
         )
         self.informed = None

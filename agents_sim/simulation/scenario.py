@@ -152,6 +152,10 @@ class Scenario(Section):
         return self.events.structure if self.events else None
 
     @property
+    def has_reputation(self) -> bool:
+        return any(group.reputation for group in self.agents)
+
+    @property
     def is_open(self) -> bool:
         """Whether its principals or its edges can change."""
         return self.rewire > 0 or any(

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from agents_sim.errors import InputError
+from agents_sim.errors import InputError, within
 from agents_sim.simulation.network import Network
 from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.simulation.placement import place
@@ -54,13 +54,11 @@ class Plan:
         self._contents: dict[str, bytes] = {}
         self.base = self._recipe(sweep.scenario)
         for values, labels in sweep.cells():
-            try:
+            with within(f"with {described(labels)}"):
                 scenario = sweep.scenario.with_values(values)
                 recipe = self._recipe(scenario)
                 if not isinstance(scenario.network, Spec):
                     place(scenario.agents, self._network(scenario)[2], np.random.default_rng(0))
-            except InputError as error:
-                raise InputError(f"with {described(labels)}: {error}") from None
             pickle.dump((json.dumps(labels, ensure_ascii=False), recipe), spool)
 
     def cells(self) -> Iterator[tuple[str, Recipe]]:

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from agents_sim.errors import InputError, unknown
+from agents_sim.errors import InputError, unknown, within
 from agents_sim.simulation.keys import anchored_value
 from agents_sim.simulation.scenario import MAX_SCENARIO_BYTES, Scenario
 from agents_sim.specs import normal_key, parse_value
@@ -25,7 +25,7 @@ def read(
     if path is None or not document.keys() & {"scenario", "vary", "cases", "sample"}:
         return Scenario.load(path, values), {}
     folder = Path(path).parent
-    try:
+    with within(path):
         for key in document:
             if key not in _KEYS:
                 raise InputError(
@@ -42,8 +42,6 @@ def read(
             document[name] = _by_key(name, document.get(name, {}), folder)
         scenario = folder / file.replace("\\", "/") if file else None
         return Scenario.load(scenario, document.pop("set") | dict(values)), document
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def parse_values(key: str, text: str) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 import pyarrow as pa
 
-from agents_sim.errors import InputError, unknown
+from agents_sim.errors import InputError, unknown, within
 from agents_sim.storage.logs.cells import TIME_TYPES, converted, is_repetitive, listed, name_key
 from agents_sim.tabular.blocks import Row
 from agents_sim.tabular.columns import CODED, Column, joined
@@ -44,7 +44,7 @@ def read_source(log: Path | pd.DataFrame, wanted: _Wanted) -> Source:
     else:
         is_parquet = format_suffix(log) in (".parquet", ".pq")
         name, content = str(log), None if is_parquet else read_utf8(log, MAX_LOG_BYTES)
-    try:
+    with within(name):
         if isinstance(log, pd.DataFrame):
             return Source(name, _from_frame(log, wanted))
         if content is None:
@@ -52,8 +52,6 @@ def read_source(log: Path | pd.DataFrame, wanted: _Wanted) -> Source:
         if format_suffix(log) in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*{\s*"', content):
             return Source(name, _from_json(content, wanted))
         return _from_text(name, content, wanted)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _from_text(name: str, content: bytes, wanted: _Wanted) -> Source:
