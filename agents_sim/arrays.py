@@ -13,12 +13,3 @@ Array: TypeAlias = NDArray[Any]
 Seed: TypeAlias = int | np.integer[Any] | np.random.Generator | None
 
 MAX_OUTCOMES = 1000
-
-
-def positions(keys: Array, wanted: Array) -> Indices:
-    """Where each wanted value is among the distinct `keys`, or -1."""
-    if not len(keys):
-        return np.full(len(wanted), -1, np.int32)
-    order = np.argsort(keys, kind="stable")  # The quickest kind on keys that are nearly in order.
-    found = order.take(np.searchsorted(keys.take(order), wanted), mode="clip")
-    return np.where(keys.take(found) == wanted, found, -1).astype(np.int32)

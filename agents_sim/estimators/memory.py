@@ -8,6 +8,7 @@ from agents_sim.estimators.rearranging import carried
 from agents_sim.markov.histories import Histories
 
 _ENTRY = np.dtype([("previous", "i8"), ("elapsed", "i4"), ("outcome", "i2")], align=True)
+_ABREAST = 16
 
 
 class Memory:
@@ -53,8 +54,15 @@ def _link(added: Array, first: int, tracks: Indices, latest: Offsets, lengths: I
 
 @kernel
 def _walk_back(entries: Array, ends: Offsets, histories: Histories) -> None:
-    for history, at in enumerate(ends):
-        for row in range(histories.starts[history + 1] - 1, histories.starts[history] - 1, -1):
-            entry = entries[at]
-            histories.outcomes[row], histories.elapsed[row] = entry.outcome, entry.elapsed
-            at = entry.previous
+    """Several histories take turns, so that their waits for memory overlap."""
+    starts = histories.starts
+    for first in range(0, len(ends), _ABREAST):
+        back, is_walking = 0, True
+        while is_walking:
+            back, is_walking = back + 1, False
+            for history in range(first, min(first + _ABREAST, len(ends))):
+                row = starts[history + 1] - back
+                if row >= starts[history]:
+                    entry = entries[ends[history]]
+                    histories.outcomes[row], histories.elapsed[row] = entry.outcome, entry.elapsed
+                    ends[history], is_walking = entry.previous, True

@@ -15,5 +15,5 @@ def carried(rows: Array, sources: Indices, empty: ArrayLike = 0) -> Array:
         moved = rows.take(sources, axis=0)
     else:
         moved = np.empty((len(sources), *rows.shape[1:]), rows.dtype)
-    moved[sources == NEW] = empty
+    moved[np.flatnonzero(sources == NEW)] = empty
     return moved

@@ -29,8 +29,8 @@ def compressed(
     A history with no gaps and at most `spared` outcomes is left as it is.
     """
     symbols = outcomes + 1
-    room = _most_tokens(histories.elapsed, histories.starts, histories_each, fits)
-    most_rules = _MOST_GAP_RULES + min(room // 2, _MOST_PAIR_RULES)
+    room, longest = _most_tokens(histories.elapsed, histories.starts, histories_each, fits)
+    most_rules = _MOST_GAP_RULES + min(longest // 2, _MOST_PAIR_RULES)
     products = Products(
         np.empty((room, 1), np.uint16),
         (0,),
@@ -45,12 +45,17 @@ def compressed(
 
 
 @kernel
-def _most_tokens(elapsed: Indices, starts: Offsets, histories_each: int, fits: Offsets) -> int:
-    tokens = 0
+def _most_tokens(
+    elapsed: Indices, starts: Offsets, histories_each: int, fits: Offsets
+) -> tuple[int, int]:
+    """In all products, and in one."""
+    total = longest = 0
     for fit in fits:
+        tokens = 0
         for steps in elapsed[starts[fit * histories_each] : starts[(fit + 1) * histories_each]]:
             tokens += min(steps, 2 + _MOST_GAP_RULES)
-    return tokens
+        total, longest = total + tokens, max(longest, tokens)
+    return total, longest
 
 
 @kernel

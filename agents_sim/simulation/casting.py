@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from agents_sim.arrays import Array, Floats, Indices
+from agents_sim.arrays import Array, Floats, Indices, Offsets
+from agents_sim.compiled import kernel
 from agents_sim.errors import InputError
 from agents_sim.markov.packing import stack
 from agents_sim.simulation.behaviours import is_scripted, models_of
@@ -58,10 +59,9 @@ class Casting:
 
     def pairs(self, nodes: Array, network: Network) -> tuple[Indices, Array]:
         """`World.pairs` and `World.victims`."""
-        groups, arcs = nodes["group"].astype(np.int16), network.arcs()
-        usable = self.observes[groups].take(arcs[:, 0]) & self.serves[groups].take(arcs[:, 1])
-        pairs = arcs.compress(usable, axis=0)
-        pairs = pairs.take(np.argsort(groups.take(pairs[:, 0]), kind="stable"), axis=0)
+        groups, arcs = nodes["group"].copy(), network.arcs()
+        pairs, starts = np.empty_like(arcs), np.zeros(len(self._groups) + 1, np.int64)
+        pairs = pairs[: _usable_by_group(arcs, groups, self.observes, self.serves, starts, pairs)]
         victims = np.zeros(len(pairs), np.bool_)
         for index, group in enumerate(self._groups):
             if rule := group.victims:
@@ -106,3 +106,21 @@ class Casting:
                     count = len(stacks[-1])
                 self._models[index, face] = range(first, first + count)
         return stack(stacks, outcomes)
+
+
+@kernel
+def _usable_by_group(
+    arcs: Indices, groups: Indices, observes: Array, serves: Array, starts: Offsets, pairs: Indices
+) -> int:
+    """A counting sort of the arcs from an observer to a provider. Return how many there are."""
+    for arc in range(len(arcs)):
+        group = groups[arcs[arc, 0]]
+        starts[group + 1] += observes[group] & serves[groups[arcs[arc, 1]]]
+    for group in range(1, len(starts)):
+        starts[group] += starts[group - 1]
+    for arc in range(len(arcs)):
+        group = groups[arcs[arc, 0]]
+        if observes[group] & serves[groups[arcs[arc, 1]]]:
+            pairs[starts[group], 0], pairs[starts[group], 1] = arcs[arc, 0], arcs[arc, 1]
+            starts[group] += 1
+    return int(starts[-1])

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import mesa
 import numpy as np
 
-from agents_sim.arrays import Floats, Indices, positions
+from agents_sim.arrays import Floats, Indices
 from agents_sim.errors import InputError
 from agents_sim.simulation.agents import Principal
 from agents_sim.simulation.casting import Casting
 from agents_sim.simulation.frames import Labeller
+from agents_sim.simulation.lookup import positions
 from agents_sim.simulation.luck import Luck, Purpose
 from agents_sim.simulation.observers import Observers
 from agents_sim.simulation.providers import Providers

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents_sim.arrays import Array, Indices, Offsets
+from agents_sim.compiled import kernel
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -34,9 +35,9 @@ class Network:
         attributes: Sequence[Mapping[str, Any]] = (),
     ) -> "Network":
         """Drop self-loops, since nobody serves themselves, and merge parallel edges."""
-        first, second = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
+        first, second = np.asarray(sources, np.int32), np.asarray(targets, np.int32)
         keys = (edge_keys if directed else undirected_keys)(first, second)
-        return cls(ids, _sorted_edges(keys[first != second]), directed, attributes)
+        return cls(ids, _sorted_edges(keys), directed, attributes)
 
     @classmethod
     def from_networkx(cls, graph: "nx.Graph[Any]") -> "Network":
@@ -111,7 +112,8 @@ class Network:
 
 def edge_keys(sources: Array, targets: Array) -> Offsets:
     """One number for each edge, which sorts by source and then by target."""
-    keys: Offsets = sources.astype(np.int64) << 32 | targets
+    keys: Offsets = np.left_shift(sources, 32, dtype=np.int64)
+    keys |= targets
     return keys
 
 
@@ -120,6 +122,17 @@ def undirected_keys(first: Array, second: Array) -> Offsets:
 
 
 def _sorted_edges(keys: Offsets) -> Indices:
-    keys = np.sort(keys)
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    return np.stack([(keys >> 32).astype(np.int32), keys.astype(np.int32)], axis=1)
+    keys.sort()
+    edges = np.empty((len(keys), 2), np.int32)
+    return edges[: _split_keys(keys, edges)]
+
+
+@kernel
+def _split_keys(keys: Offsets, edges: Indices) -> int:
+    """Leave out loops and repeats, and return how many edges that leaves."""
+    count, previous = 0, -1
+    for key in keys:
+        source, target = key >> 32, key & 0xFFFFFFFF
+        edges[count, 0], edges[count, 1] = source, target
+        count, previous = count + (key != previous and source != target), key
+    return count

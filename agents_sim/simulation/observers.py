@@ -41,7 +41,7 @@ class Observers:
         self._choosers: list[Principal] = []
 
         self.estimator = estimator(group.estimator, len(self._utilities))
-        owners, _ = self._enter(world)
+        owners = self._enter(world)
         self.tracker = (Experience if scenario.has_reputation else Tracker)(
             self.estimator, owners, scenario.clock
         )
@@ -59,10 +59,11 @@ class Observers:
     def follow(self, world: World, sources: Indices, step: int) -> None:
         """Take on a changed world, given the old row of each pair."""
         first = self.pairs.start
-        owners, since = self._enter(world)
+        owners = self._enter(world)
         sources = np.maximum(sources[self.pairs] - first, -1)
-        # The oracle knows how long a provider's chain has been running. Others start from now.
-        began = since[sources < 0] if isinstance(self.estimator, Oracle) else step
+        began: int | Indices = step
+        if isinstance(self.estimator, Oracle):  # It knows how long each chain has been running.
+            began = world.describe(self.pairs)["since"][sources < 0]
         self.tracker.rearrange(sources, owners, began)
         self._lay_out_options(step)
 
@@ -128,14 +129,14 @@ class Observers:
         pairs: Indices = self.taken[values < self._switch_below] + self.pairs.start
         return pairs
 
-    def _enter(self, world: World) -> tuple[Indices, Indices]:
+    def _enter(self, world: World) -> Indices:
+        """Return the observer of each option."""
         self._world, self.pairs = world, world.pairs_of(self._index)
         """The group's rows of `World.pairs`, which are its options in order."""
         self._chains = self._providers.chain_of_pair[self.pairs]
-        described = world.describe(self.pairs)
         if isinstance(self.estimator, Oracle):
-            self.estimator.know(world.models, described["model"])
-        return described["observer_serial"], described["since"]
+            self.estimator.know(world.models, world.describe(self.pairs)["model"])
+        return world.serials.take(world.pairs[self.pairs, 0])
 
     def _lay_out_options(self, step: int) -> None:
         self.options = options = Options(
@@ -152,7 +153,8 @@ class Observers:
         crowding = max(len(options) / max(len(degrees), 1) / _MOST_PAIRS_FOR_EACH_FOLLOWED, 1)
         lots = self._luck.uniforms(Purpose.PANEL, 0, options.serials)
         followed = np.zeros(len(degrees), np.bool_)
-        followed[np.argsort(lots)[: max(int(most / crowding), min(most, 10))]] = True
+        size = min(max(int(most / crowding), min(most, 10)), len(lots))
+        followed[np.argpartition(lots, size - 1)[:size]] = True
         self._panel = np.flatnonzero(np.repeat(followed, degrees)).astype(np.int32)
 
     def _let_agents_choose(self) -> None:

@@ -44,8 +44,10 @@ class Options:
         step: int,
     ) -> None:
         observers, self.providers = np.ascontiguousarray(world.pairs[world.pairs_of(group)].T)
-        starts = np.flatnonzero(np.diff(observers, prepend=-1))
+        starts = np.flatnonzero(observers != np.r_[np.int32(-1), observers[:-1]])
         self.offsets: Offsets = np.append(starts, len(observers))
+        self.most = int(np.diff(self.offsets).max(initial=0))
+        """The most options that one observer has."""
         self.serials: Indices = world.serials[observers[starts]]
         """Those of the observers, which key their luck."""
         self.utilities, self.decline_utility = utilities, decline_utility

@@ -160,8 +160,8 @@ def best_of(
     options: Options, scores: Floats, epsilon: float = 0.0, minimum: float = -math.inf
 ) -> Indices:
     picks = np.empty(len(options.serials), np.int32)
-    limits = float(epsilon), float(minimum)
-    _pick_best(options.offsets, scores, *limits, options.serials, *options.luck, picks)
+    limits, tied = (float(epsilon), float(minimum)), np.empty(options.most, np.int32)
+    _pick_best(options.offsets, scores, *limits, options.serials, *options.luck, tied, picks)
     return picks
 
 
@@ -174,6 +174,7 @@ def _pick_best(
     observers: Indices,
     key: int,
     step: int,
+    tied: Indices,
     picks: Indices,
 ) -> None:
     for row, observer in enumerate(observers):
@@ -182,23 +183,13 @@ def _pick_best(
         if draw < epsilon:
             picks[row] = offsets[row] + _below(offsets[row + 1] - offsets[row], draw / epsilon)
             continue
-        best = second = -math.inf
-        last = offsets[row]
-        for option in range(first, stop):
-            score = scores[option]
-            last = np.int64(option) if score > best else last
-            beaten = best if score > best else score
-            best, second = score if score > best else best, beaten if beaten > second else second
-        best -= _TIE * abs(best)
-        if second >= best:
-            tied = 0
-            for option in range(first, stop):
-                tied += scores[option] >= best
-            skip = _below(tied, (draw - epsilon) / (1 - epsilon))
-            for option in range(first, stop):
-                last = np.int64(option) if skip >= 0 else last
-                skip -= scores[option] >= best
-        picks[row] = np.int32(last) if best + 2 * _TIE * abs(best) >= minimum else DECLINED
+        best, count = _highest(scores, first, stop), np.uint32(0)
+        slack = _TIE * abs(best)
+        for option in range(first, stop):  # With no branch to mispredict.
+            tied[count] = option
+            count = np.uint32(count + (scores[option] >= best - slack))
+        pick = tied[_below(max(int(count), 1), (draw - epsilon) / (1 - epsilon))]
+        picks[row] = pick if best + slack >= minimum else DECLINED
 
 
 @kernel

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents_sim.arrays import Array, Floats, Indices, Offsets, Outcomes, positions
+from agents_sim.arrays import Array, Floats, Indices, Offsets, Outcomes
 from agents_sim.compiled import Width, inlined, kernel, width
 from agents_sim.estimators.rearranging import carried
 from agents_sim.markov.packing import unpack
 from agents_sim.markov.sampling import draw, thresholds
 from agents_sim.simulation.behaviours import is_scripted
 from agents_sim.simulation.insider import Insider
+from agents_sim.simulation.lookup import positions
 from agents_sim.simulation.luck import Luck, Purpose, uniform
 from agents_sim.simulation.records import Columns
 from agents_sim.simulation.scenario import Scenario

@@ -1,15 +1,18 @@
 """Open networks: principals join, leave or take new identities, and edges move."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import count, product
 from typing import NamedTuple
 
 import numpy as np
 
-from agents_sim.arrays import Array, Indices, positions
+from agents_sim.arrays import Array, Indices
+from agents_sim.compiled import kernel
 from agents_sim.errors import InputError
+from agents_sim.estimators.rearranging import carried
 from agents_sim.simulation.casting import Casting
 from agents_sim.simulation.consistency import MAX_NODES
+from agents_sim.simulation.lookup import positions
 from agents_sim.simulation.luck import Luck, Purpose
 from agents_sim.simulation.network import Network, edge_keys, undirected_keys
 from agents_sim.simulation.records import Log
@@ -99,47 +102,52 @@ class Turnover:
     def _edges_of_newcomers(
         self, roles: Array, settled: int, rng: np.random.Generator
     ) -> list[Array]:
-        edges = []
         others = [np.flatnonzero(roles == role) for role in range(_ROLES)]
-        for node, inward in product(range(settled, len(roles)), range(len(self._degrees))):
-            for rows, degree in zip(others, self._degrees[inward][roles[node]], strict=True):
-                older = int(np.searchsorted(rows, node))
-                if count := min(int(degree + rng.random()), older):
-                    chosen = rows[rng.choice(older, count, replace=False)]
-                    ends = np.stack([np.full(count, node), chosen], axis=1)
-                    edges.append(ends[:, ::-1] if inward else ends)
+        olders = np.array([rows.searchsorted(range(settled, len(roles))) for rows in others]).T
+        degrees = np.array(self._degrees)[:, roles[settled:]].swapaxes(0, 1).tolist()
+        edges = []
+        for node, older, sides in zip(count(settled), olders.tolist(), degrees):
+            for inward, role in product(range(len(sides)), range(_ROLES)):
+                if size := min(int(sides[inward][role] + rng.random()), older[role]):
+                    ends = np.full((size, 2), node, np.int32)
+                    ends[:, 1 - inward] = others[role][rng.choice(older[role], size, replace=False)]
+                    edges.append(ends)
         return edges
 
     def _move(self, edges: Array, ends: Array, suitable: Array, rng: np.random.Generator) -> Array:
         """Give each edge (kept end, far end) a new far end. One that finds no room stays."""
+        if not len(ends):
+            return edges
         keys_of = edge_keys if self._directed else undirected_keys
+        # Only the edges at a kept end can move, or be in the way.
+        is_kept = np.zeros(len(suitable), np.bool_)
+        is_kept[ends[:, 0]] = True
+        near = np.flatnonzero(np.logical_or(*is_kept.take(edges).T))
         candidates = np.flatnonzero(suitable)
         for _ in range(_TRIES):
-            if not len(ends):
-                break
-            keys, proposals = keys_of(*edges.T), rng.choice(candidates, len(ends))
+            keys, proposals = keys_of(*edges[near].T), rng.choice(candidates, len(ends))
             rows, wanted = positions(keys, keys_of(*ends.T)), keys_of(ends[:, 0], proposals)
             done = (positions(keys, wanted) < 0) & (proposals != ends[:, 0]) & (rows >= 0)
             done &= _first_of_each(wanted) & _first_of_each(rows)
-            edges[rows[done]] = np.stack([ends[done, 0], proposals[done]], axis=1)
-            ends = ends[~done & (rows >= 0)]
+            edges[near[rows[done]]] = np.stack([ends[done, 0], proposals[done]], axis=1)
+            if not len(ends := ends[~done & (rows >= 0)]):
+                break
         return edges
 
     def _settle(self, old: World, step: int, nodes: Array, edges: Array) -> Change:
         network = Network.of(range(len(nodes)), *edges.T, directed=self._directed)
         pairs, victims = self._casting.pairs(nodes, network)
-        sources = positions(
-            edge_keys(*old.serials[old.pairs].T), edge_keys(*nodes["serial"][pairs].T)
-        )
-        begun, serials = np.flatnonzero(sources < 0), np.empty(len(pairs), np.int32)
-        kept = sources[sources >= 0]
-        ended = np.delete(np.arange(len(old.pairs)), kept)
-        old.name_pairs(kept)
-        serials[sources >= 0], serials[begun] = kept, self._next_pair + np.arange(len(begun))
-        self._next_pair += len(begun)
+        serials = np.empty(len(pairs), np.int32)
         new = replace(
             old, nodes=nodes, edges=network.edges, pairs=pairs, victims=victims, renamed=serials
         )
+        sources = positions(old.pair_keys, new.pair_keys)
+        has_ended = np.ones(len(old.pairs) + 1, np.bool_)  # The last is for a source of -1.
+        has_ended.put(sources, False)
+        begun, ended = np.flatnonzero(sources < 0), np.flatnonzero(has_ended[:-1])
+        serials[:] = sources if old.renamed is None else carried(old.renamed, sources)
+        serials[begun] = self._next_pair + np.arange(len(begun))
+        self._next_pair += len(begun)
 
         left = old.nodes[positions(new.serials, old.serials) < 0]
         joined = nodes[positions(old.serials, new.serials) < 0]
@@ -158,8 +166,18 @@ def _renumbered(world: World, stays: Array, goes_last: Array) -> tuple[Array, In
     order = np.concatenate([np.flatnonzero(stays), np.flatnonzero(goes_last)])
     new_row = np.full(len(stays), -1, np.int32)
     new_row[order] = np.arange(len(order))
-    edges = new_row[world.edges]
-    return world.nodes[order], new_row, edges[(edges[:, 0] >= 0) & (edges[:, 1] >= 0)]
+    edges = np.empty_like(world.edges)
+    return world.nodes.take(order), new_row, edges[: _renumber(world.edges, new_row, edges)]
+
+
+@kernel
+def _renumber(old: Indices, new_row: Indices, edges: Indices) -> int:
+    kept = 0
+    for edge in range(len(old)):
+        source, target = new_row[old[edge, 0]], new_row[old[edge, 1]]
+        edges[kept, 0], edges[kept, 1] = source, target
+        kept += min(source, target) >= 0
+    return kept
 
 
 def _first_of_each(values: Array) -> Array:

@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from agents_sim.arrays import Array, Floats, Indices
-from agents_sim.simulation.network import Network
+from agents_sim.arrays import Array, Floats, Indices, Offsets
+from agents_sim.simulation.network import Network, edge_keys
 
 SCRIPTED, NO_MODEL = -1, -2
 NODE = np.dtype([("serial", "i4"), ("group", "i4"), ("born", "i4"), ("models", "i4", (2,))])
@@ -42,9 +42,17 @@ class World:
     def group_of_node(self) -> Indices:
         return np.ascontiguousarray(self.nodes["group"])
 
+    @cached_property
+    def pair_keys(self) -> Offsets:
+        """One number for each pair, made of its two serials."""
+        return edge_keys(*self.serials.take(self.pairs).T)
+
     def pairs_of(self, group: int) -> slice:
-        first, stop = np.searchsorted(self._group_of_pair, np.array([group, group + 1], np.int16))
-        return slice(int(first), int(stop))
+        if group not in self._pairs_of_group:
+            observers, key = self.pairs[:, 0], self.group_of_node.item
+            ends = (bisect_left(observers, each, key=key) for each in (group, group + 1))
+            self._pairs_of_group[group] = slice(*ends)
+        return self._pairs_of_group[group]
 
     def pairs_of_observer(self, serial: int) -> Indices:
         """Empty if it has left."""
@@ -55,10 +63,15 @@ class World:
         first, stop = (bisect_left(observers, r, group.start, group.stop) for r in (row, row + 1))
         return np.arange(first, stop, dtype=np.int32)
 
+    def pair_between(self, observer: int, provider: int) -> int:
+        """The row of the pair with these serials, or -1."""
+        rows = self.pairs_of_observer(observer)
+        return int(next(iter(rows[self.serials[self.pairs[rows, 1]] == provider]), -1))
+
     def name_pairs(self, rows: Indices) -> None:
         """Turn rows of `pairs` into serials, in place."""
         if self.renamed is not None:
-            rows[:] = self.renamed[rows]
+            rows[:] = self.renamed.take(rows)
 
     def describe(self, rows: Array | slice = slice(None)) -> dict[str, Array]:
         """What the log needs to know of these pairs."""
@@ -86,5 +99,5 @@ class World:
         return Network(ids, self.edges, self.network.directed, attributes)
 
     @cached_property
-    def _group_of_pair(self) -> Array:
-        return self.group_of_node.astype(np.int16).take(self.pairs[:, 0])
+    def _pairs_of_group(self) -> dict[int, slice]:
+        return {}

@@ -4,11 +4,14 @@ A provider's users stand in a ring, each at a place drawn once for its identity,
 asks those that follow it. So it keeps to the same few, also while others come and go.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from agents_sim.arrays import Array, Indices, Offsets, positions
+from agents_sim.arrays import Array, Indices, Offsets
 from agents_sim.compiled import inlined, kernel
 from agents_sim.simulation.groups import Witnesses
+from agents_sim.simulation.lookup import positions
 from agents_sim.simulation.luck import Luck, Purpose
 from agents_sim.simulation.network import Network, edge_keys
 from agents_sim.simulation.reputation.base import Circle
@@ -19,15 +22,19 @@ class Rings:
     def __init__(self, world: World, identities: Indices, luck: Luck) -> None:
         self.world, self.identities = world, identities
         self.observers, self.providers = np.ascontiguousarray(world.pairs.T)
-        copies = identities[world.group_of_node[self.observers]]
+        copies = identities[world.group_of_node].take(self.observers)
         firsts = np.cumsum(copies) - copies
         pairs = np.repeat(np.arange(len(copies), dtype=np.int32), copies)
-        names = edge_keys(
-            np.arange(len(pairs)) - firsts[pairs], world.serials[self.observers[pairs]]
-        )
-        places = (luck.uniforms(Purpose.WITNESS, 0, names) * 2**31).astype(np.int32)
-        order = np.argsort(edge_keys(self.providers[pairs], places), kind="stable")
-        self.pairs, self.places = pairs[order], places[order]
+        # A voice is one identity of one node.
+        voices = np.append(identities, 0)[world.group_of_node]
+        first_voices, speakers = np.cumsum(voices) - voices, np.repeat(world.serials, voices)
+        copy_numbers = np.arange(len(speakers)) - np.repeat(first_voices, voices)
+        self.names = edge_keys(copy_numbers, speakers)
+        """Of each voice. They outlast changes to the network."""
+        places = (luck.uniforms(Purpose.WITNESS, 0, self.names) * 2**31).astype(np.int32)
+        voice = (first_voices.take(self.observers) - firsts).take(pairs) + np.arange(len(pairs))
+        order = np.argsort(edge_keys(self.providers.take(pairs), places.take(voice)), kind="stable")
+        self.pairs, self.voices = pairs.take(order), voice.take(order).astype(np.int32)
         """Ring after ring, an entry for each identity of each user."""
         entry_of = np.empty(len(order), np.int64)
         entry_of[order] = np.arange(len(order))
@@ -36,32 +43,51 @@ class Rings:
         self.starts = np.concatenate([[0], np.cumsum(sizes)])
 
 
+class _Ties(NamedTuple):
+    """Observer `i` hears the voices at `starts[i]:starts[i + 1]`."""
+
+    starts: Offsets
+    voices: Indices
+
+
 class Asker:
     """Finds one group's circle again after each change, and keeps track of who was in it before."""
 
     def __init__(self, group: int, rule: Witnesses, outcomes: int) -> None:
         self._group, self._rule, self._outcomes = group, rule, outcomes
-        self._ties, self._observers = np.empty(0, np.int64), np.empty(0, np.int32)
+        self._names, self._observers = np.empty(0, np.int64), np.empty(0, np.int32)
+        self._ties = _Ties(np.zeros(1, np.int64), np.empty(0, np.int32))
 
     def circle(self, rings: Rings, pair_sources: Indices) -> Circle:
         world, options = rings.world, rings.world.pairs_of(self._group)
         offsets, entries = self._ask(rings, options)
-        observers, observer_of_option = np.unique(
-            world.serials[rings.observers[options]], return_inverse=True
+        askers = rings.observers[options]
+        bounds = np.flatnonzero(np.diff(askers, prepend=-1, append=-1)) if len(askers) else [0]
+        observers = world.serials.take(askers[bounds[:-1]])
+        observer_sources = positions(self._observers, observers)
+        tie_of_witness, voices, sources = np.empty((3, len(entries)), np.int32)
+        ties = _Ties(np.zeros(len(bounds), np.int64), voices)
+        _number_ties(
+            offsets[bounds],
+            rings.voices.take(entries),
+            self._ties,
+            observer_sources,
+            positions(rings.names, self._names),
+            np.full(len(rings.names), -1, np.int32),
+            ties,
+            sources,
+            tie_of_witness,
         )
-        askers = np.repeat(observers[observer_of_option], np.diff(offsets))
-        ties, tie_of_witness = np.unique(
-            edge_keys(askers, rings.places[entries]), return_inverse=True
-        )
-        sources = positions(self._ties, ties), positions(self._observers, observers)
-        self._ties, self._observers = ties, observers
+        self._ties, self._observers, self._names = ties, observers, rings.names
+        rows = np.arange(len(observers), dtype=np.int32)
         return Circle(
             offsets,
-            rings.pairs[entries],
-            tie_of_witness.astype(np.int32),
-            observer_of_option.astype(np.int32),
-            np.searchsorted(observers, ties >> 32).astype(np.int32),
-            *sources,
+            rings.pairs.take(entries),
+            tie_of_witness,
+            np.repeat(rows, np.diff(bounds)),
+            np.repeat(rows, np.diff(ties.starts)),
+            sources[: ties.starts[-1]],
+            observer_sources,
             pair_sources,
             world,
             options,
@@ -101,6 +127,36 @@ def _acquaintances(rings: Rings, *, needed: bool) -> tuple[Offsets, Indices, int
     sources, targets = Network.of(range(len(observes)), *edges.T).arcs().T
     starts = np.searchsorted(sources, np.arange(len(observes) + 1))
     return starts, np.ascontiguousarray(targets), int(observes.sum())
+
+
+@kernel
+def _number_ties(
+    witness_starts: Offsets,
+    voices: Indices,
+    old: _Ties,
+    observer_sources: Indices,
+    new_voices: Indices,
+    latest_tie: Indices,
+    new: _Ties,
+    sources: Indices,
+    tie_of_witness: Indices,
+) -> None:
+    """Number the different voices among each observer's witnesses, and find their old ties."""
+    count = 0
+    for observer, source in enumerate(observer_sources):
+        first = count
+        for witness in range(witness_starts[observer], witness_starts[observer + 1]):
+            voice = np.uint32(voices[witness])
+            if latest_tie[voice] < first:
+                latest_tie[voice], new.voices[count], sources[count] = count, voice, -1
+                count += 1
+            tie_of_witness[witness] = latest_tie[voice]
+        new.starts[observer + 1] = count
+        if source >= 0:
+            for tie in range(old.starts[source], old.starts[source + 1]):
+                same = new_voices[old.voices[tie]]
+                if same >= 0 and latest_tie[same] >= first:
+                    sources[latest_tie[same]] = tie
 
 
 @kernel

@@ -46,12 +46,20 @@ class Informed:
     def __init__(self, experience: Experience, scheme: Scheme) -> None:
         self.experience, self.scheme = experience, scheme
         self._combined: Floats | None = None
+        self._unread: tuple[Opinions, Opinions, int] | None = None
 
     def hear(self, reports: Opinions, step: int) -> None:
-        self.scheme.hear(self.experience.opinions(step), reports, step)
+        """The scheme is told once it is needed, since newer reports often come first."""
+        self._unread, self._combined = (self.experience.opinions(step), reports, step), None
+
+    def begin_step(self) -> None:
+        """An answer given between steps may be out of date, if the scheme knows the truth."""
         self._combined = None
 
     def combined(self, step: int) -> Floats:
+        if self._unread:
+            self.scheme.hear(*self._unread)
+            self._unread = None
         if self._combined is None:
             self._combined = self.scheme.combine(self.experience.opinions(step), step)
         return self._combined
@@ -65,12 +73,14 @@ class Informed:
         return self.combined(step).take(tracks, axis=0)
 
     def evidence(self, tracks: Indices, step: int) -> Floats:
+        self.combined(step)
         heard = self.scheme.evidence(self.experience.opinions(step))
         return self.experience.evidence(tracks, step) + heard.take(tracks)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, steps: Indices) -> Floats:
         predictions = np.empty((0, self.experience.estimator.outcomes))
         if len(tracks):
+            self.combined(int(steps[0]))
             predictions = self.forecast(tracks, int(steps[0]))
             self.scheme.learn(self.experience.opinions(int(steps[0])), tracks, outcomes)
         self.experience.observe(tracks, outcomes, steps)

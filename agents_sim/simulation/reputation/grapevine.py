@@ -72,6 +72,8 @@ class Grapevine:
             informed.hear(self._heard[index], step)
 
     def consult(self, step: int, log: Log) -> None:
+        for informed in self._informed.values():
+            informed.begin_step()
         due = [i for i in self._informed if (step - 1) % self._groups[i].witnesses.every == 0]
         if not due:
             return
