@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from agents_sim.analysis.results import Analysis, analyze
+from agents_sim.simulation.memory import require_memory
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.storage.files import write_csv
 from agents_sim.storage.runs import PassingRun
@@ -41,4 +42,9 @@ def summarise(scenario: Scenario, replicate: int) -> pd.DataFrame:
     """Play one replicate and keep no log. Return its rows of `Analysis.replicates`."""
     from agents_sim.simulation.model import TrustModel
 
-    return Analysis(PassingRun(TrustModel(scenario, replicate=replicate))).replicates
+    require_memory(scenario, scenario.steps)
+    model = TrustModel(scenario, replicate=replicate)
+    try:
+        return Analysis(PassingRun(model)).replicates
+    finally:
+        model.discard()

@@ -38,7 +38,7 @@ METRICS = OF_CHOICES | OF_PREDICTIONS
 BATCHES = 32
 CALIBRATION_BINS = 10
 _PERIODS = 50
-_ROWS_AT_ONCE = 1 << 13  # The temporary arrays then stay in the cache.
+_NUMBERS_AT_ONCE = 1 << 15  # The temporary arrays then stay in the cache.
 _OF_VISITS = (
     "interactions",
     "successes",
@@ -113,19 +113,22 @@ class Tally:
         if self._oracle:
             visits["oracle"], snapshots["oracle"] = self._oracle.predict(records)
         visits["period"] = self._periods(visits)
-        for first in range(0, len(visits["step"]), _ROWS_AT_ONCE):
-            part = slice(first, first + _ROWS_AT_ONCE)
+        size = _NUMBERS_AT_ONCE // len(self._utilities)
+        for first in range(0, len(visits["step"]), size):
+            part = slice(first, first + size)
             self._add_visits({name: column[part] for name, column in visits.items()})
         declines = records.declines
-        self._add(self._cells(declines), declines=None, regret=declines["regret"])
+        if len(declines["step"]):
+            self._add(self._cells(declines), declines=None, regret=declines["regret"])
+        self.sums["decisions"] = self.sums["interactions"] + self.sums["declines"]
         self._add_snapshots(snapshots)
-        self._add_hearsay(records.consultations, records.audits)
+        if len(records.consultations["step"]) or len(records.audits["step"]):
+            self._add_hearsay(records.consultations, records.audits)
 
     def close(self, *, keep_batches: bool) -> None:
         """Add the sums that follow from others, and let go of all that only `add` needs."""
         sums = self.sums
-        sums["decisions"] = decisions = sums["interactions"] + sums["declines"]
-        shares = decisions / np.maximum(decisions.sum(axis=0), 1)
+        shares = sums["decisions"] / np.maximum(sums["decisions"].sum(axis=0), 1)
         sums["opinions"] = sums["opinions"].sum(axis=0) * shares
         costs = np.array([[group.opinion_cost] for group in self._outline.groups])
         sums["utility"] += (

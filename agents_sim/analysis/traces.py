@@ -13,7 +13,7 @@ from agents_sim.simulation.world import World
 from agents_sim.storage.runs import Run
 
 _STEPS_TO_SHOW = 300
-_ROWS_TO_SEARCH = 10_000_000
+_ROWS_TO_SEARCH, _ROWS_TO_SHOW = 1_000_000, 10_000_000
 
 
 class Trace(NamedTuple):
@@ -33,7 +33,7 @@ def trace(run: Run, replicate: int, world: World, observer: Hashable, provider: 
     # Under the step clock, the provider's other visitors reveal its truth between our visits.
     is_public = run.outline.clock == "step" and not world.victims.any()
     directory, frames, group = Directory(world), [], None
-    for rows in _tables(run, replicate, directory, whole=chosen):
+    for rows in _tables(run, replicate, directory, None if chosen else _ROWS_TO_SHOW):
         theirs = directory["provider_serial"] == target
         ours = theirs & (directory["observer_serial"] == source)
         group = next(iter(directory["group_index"][ours]), group)
@@ -55,7 +55,7 @@ def trace(run: Run, replicate: int, world: World, observer: Hashable, provider: 
 def _telling_pair(run: Run, replicate: int, world: World) -> int:
     """One of the first pairs, which met often while the truth changed, and which has trust."""
     directory, (count, total, squares) = Directory(world), np.zeros((3, len(world.pairs) + 1))
-    for rows in _tables(run, replicate, directory, whole=False):
+    for rows in _tables(run, replicate, directory, _ROWS_TO_SEARCH):
         pairs = np.minimum(directory["pair"][rows["pair"]], len(world.pairs))
         truth = np.where(np.isnan(rows["predicted"][:, -1]), 0, rows["truth"][:, -1])
         np.add.at(count, pairs, 1.0)
@@ -64,14 +64,14 @@ def _telling_pair(run: Run, replicate: int, world: World) -> int:
     return int(np.argmax((squares - total**2 / np.maximum(count, 1) + 1e-6 * count)[:-1]))
 
 
-def _tables(run: Run, replicate: int, directory: Directory, *, whole: bool) -> Iterator[Columns]:
-    """The interactions and the snapshots, of the whole run or only of its opening."""
+def _tables(run: Run, replicate: int, directory: Directory, most: int | None) -> Iterator[Columns]:
+    """The interactions and the snapshots, of the whole run or of an opening of `most` rows."""
     seen = 0
     for records in map(directory.enter, run.records(replicate)):
         for rows in (records.interactions, records.snapshots):
-            stop = None if whole else np.searchsorted(rows["step"], _STEPS_TO_SHOW, side="right")
+            stop = np.searchsorted(rows["step"], _STEPS_TO_SHOW, side="right") if most else None
             yield {name: column[:stop] for name, column in rows.items()}
         steps = records.interactions["step"]
         seen += len(steps)
-        if not whole and (seen > _ROWS_TO_SEARCH or steps.max(initial=0) >= _STEPS_TO_SHOW):
+        if most and (seen > most or steps.max(initial=0) >= _STEPS_TO_SHOW):
             return

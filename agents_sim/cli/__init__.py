@@ -1,5 +1,8 @@
 """The command line. Commands import what they need when called, so that `--help` is instant."""
 
+import atexit
+import gc
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -24,8 +27,14 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def main(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", help="Show the version.", callback=_show_version)
     ] = False,
 ) -> None:
     """Which trust model should my agents use, and how wrong will it be?"""
+    # Imports and agents are many objects and no garbage, which a brief command need not search.
+    if context.invoked_subcommand != "serve":
+        context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)

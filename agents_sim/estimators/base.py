@@ -58,6 +58,10 @@ class Estimator(ABC):
         """How sure each forecast is: the concentration of a Dirichlet with that mean. Optional."""
         raise NotImplementedError(f"{type(self).__name__} has no measure of its uncertainty")
 
+    def footprint(self, tracks: float, used: float, observed: float) -> float:
+        """The least bytes that it holds, once `used` of its tracks have `observed` outcomes."""
+        return 8 * tracks * self.outcomes
+
     @property
     def has_evidence(self) -> bool:
         return type(self).evidence is not Estimator.evidence

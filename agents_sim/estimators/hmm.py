@@ -9,7 +9,7 @@ from agents_sim.arrays import Array, Floats, Indices, Outcomes
 from agents_sim.compiled import kernel
 from agents_sim.errors import InputError
 from agents_sim.estimators.filtering import Filtering
-from agents_sim.estimators.memory import Memory
+from agents_sim.estimators.memory import ENTRY, Memory
 from agents_sim.estimators.rearranging import carried
 from agents_sim.estimators.state_counts import MOST_STATES, best_models
 from agents_sim.markov.histories import Histories
@@ -82,6 +82,9 @@ class FittedHMM(Filtering):
         predictions = filters.forecast(tracks, elapsed)
         predictions[np.diff(histories.starts) == 0] = 1 / self.outcomes
         return predictions
+
+    def footprint(self, tracks: float, used: float, observed: float) -> float:
+        return tracks * (self._uniform().nbytes + _SCHEDULE.itemsize) + observed * ENTRY.itemsize
 
     def model(self, track: int) -> "markov.HMM":
         """The model that a track has learned so far."""

@@ -1,4 +1,4 @@
-"""The histories of many tracks, for estimators that fit them again."""
+"""The histories of many tracks, each of which can be recalled without a search."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from agents_sim.compiled import kernel
 from agents_sim.estimators.rearranging import carried
 from agents_sim.markov.histories import Histories
 
-_ENTRY = np.dtype([("previous", "i8"), ("elapsed", "i4"), ("outcome", "i2")], align=True)
+ENTRY = np.dtype([("previous", "i8"), ("elapsed", "i4"), ("outcome", "i2")], align=True)
 _ABREAST = 16
 
 
@@ -17,13 +17,18 @@ class Memory:
     def __init__(self, tracks: int) -> None:
         self._lengths = np.zeros(tracks, np.int32)
         self._latest = np.zeros(tracks, np.int64)
-        self._entries = np.empty(0, _ENTRY)
+        self._entries = np.empty(0, ENTRY)
         self._used = 0
+
+    def make_room(self, tracks: int) -> None:
+        if (lacking := tracks - len(self._lengths)) > 0:
+            more = 0, max(lacking, len(self._lengths))
+            self._lengths, self._latest = np.pad(self._lengths, more), np.pad(self._latest, more)
 
     def append(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> None:
         first, self._used = self._used, self._used + len(tracks)
         if self._used > len(self._entries):
-            self._entries = np.concatenate([self._entries[:first], np.empty(self._used, _ENTRY)])
+            self._entries = np.concatenate([self._entries[:first], np.empty(self._used, ENTRY)])
         added = self._entries[first : self._used]
         added["outcome"], added["elapsed"] = outcomes, elapsed
         _link(added, first, tracks, self._latest, self._lengths)
@@ -33,7 +38,7 @@ class Memory:
         self._latest = carried(self._latest, sources)
         if self._used > 2 * self._lengths.sum():  # Most entries belong to dropped tracks.
             live = self.recall(np.arange(len(sources), dtype=np.int32))
-            self._lengths[:], self._entries, self._used = 0, np.empty(0, _ENTRY), 0
+            self._lengths[:], self._entries, self._used = 0, np.empty(0, ENTRY), 0
             self.append(live.owners(), live.outcomes, live.elapsed)
 
     def recall(self, tracks: Indices) -> Histories:

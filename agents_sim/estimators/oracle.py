@@ -32,4 +32,4 @@ class Oracle(Filtering):
             )
         chosen = self._model_of_track
         chosen = np.zeros(tracks, np.int32) if chosen is None else chosen
-        return markov.Filters(self._models, chosen)
+        return markov.Filters(self._models, chosen, fixed=True)

@@ -8,7 +8,10 @@ from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.compiled import inlined, kernel, look_ahead, spread
 from agents_sim.markov.histories import UNOBSERVED, Histories
 from agents_sim.markov.lanes import filled
+from agents_sim.markov.packing import unpack
 from agents_sim.markov.vectors import Rows, Vector, as_rows, empty_rows, load, store, times, total
+
+_MOST_POWERS, _NUMBERS_FOR_EACH_TRACK, _MOST_NUMBERS = 512, 16, 1 << 19
 
 
 def forward(model: Floats, symbols: Outcomes, beliefs: Floats) -> float:
@@ -20,15 +23,21 @@ def forward(model: Floats, symbols: Outcomes, beliefs: Floats) -> float:
 
 
 class Filters:
-    """Many tracks, each filtered with one of a stack of packed models."""
+    """Many tracks, each filtered with one of a stack of packed models.
 
-    def __init__(self, models: Floats, model_of_track: Indices) -> None:
+    Models that are `fixed` get a table of their powers, which crosses a gap in one step.
+    """
+
+    def __init__(self, models: Floats, model_of_track: Indices, *, fixed: bool = False) -> None:
         self.models = models
         self._states = models.shape[-1]
         self._outcomes = models.shape[1] - 1 - self._states
         # A track's belief is about the state one step after its last outcome.
         self.beliefs = models[model_of_track, 0]
-        self._tracks = as_rows(models), model_of_track, as_rows(self.beliefs)
+        room = min(_NUMBERS_FOR_EACH_TRACK * len(model_of_track), _MOST_NUMBERS) * fixed
+        powers = as_rows(_powers(unpack(models)[1], room))
+        self._model_of_track = model_of_track
+        self._tracks = as_rows(models), powers, model_of_track, as_rows(self.beliefs)
 
     def observe(self, tracks: Indices, outcomes: Outcomes, elapsed: Indices) -> Floats:
         """Take outcomes in order, and return the prediction made before each."""
@@ -50,12 +59,22 @@ class Filters:
 
     def refilter(self, tracks: Indices, histories: Histories) -> None:
         """Go through the whole history of each track again, after its model has changed."""
-        _, model_of_track, _ = self._tracks
-        self.beliefs[tracks] = self.models[model_of_track[tracks], 0]
+        self.beliefs[tracks] = self.models[self._model_of_track[tracks], 0]
         self.observe(tracks[histories.owners()], histories.outcomes, histories.elapsed)
 
     def _scratch(self) -> Rows:
         return empty_rows((2, self._states), self._states)
+
+
+def _powers(transitions: Floats, room: int) -> Floats:
+    """`[model, n]` is its matrix to the power `n`, as far as `room` numbers allow."""
+    most = min(room // max(transitions.size, 1), _MOST_POWERS)
+    powers = np.empty((len(transitions), 1 << most.bit_length() >> 1, *transitions.shape[1:]))
+    powers[:, :1], known = np.eye(transitions.shape[-1]), 1
+    while known < powers.shape[1]:
+        powers[:, known : 2 * known] = powers[:, :known] @ transitions[:, None]
+        transitions, known = transitions @ transitions, 2 * known
+    return powers
 
 
 @kernel
@@ -76,6 +95,7 @@ def _forward(model: Rows, symbols: Outcomes, beliefs: Rows) -> float:
 @kernel
 def _observe(
     models: Rows,
+    powers: Rows,
     model_of_track: Indices,
     beliefs: Rows,
     tracks: Indices,
@@ -87,8 +107,8 @@ def _observe(
     for row, track in enumerate(tracks):
         look_ahead(beliefs, tracks, row)
         look_ahead(model_of_track, tracks, row)
-        model = models[model_of_track[track]]
-        prior = _moved(load(beliefs[track]), model[1:], elapsed[row] - 1, scratch)
+        model, known = models[model_of_track[track]], powers[model_of_track[track]]
+        prior = _moved(load(beliefs[track]), model[1:], known, elapsed[row] - 1, scratch)
         _predict(prior, model, predictions[row])
         belief, probability = _conditioned(prior, model, outcomes[row])
         if probability == 0:  # The model ruled this outcome out, so the past is no guide.
@@ -99,6 +119,7 @@ def _observe(
 @kernel
 def _forecast(
     models: Rows,
+    powers: Rows,
     model_of_track: Indices,
     beliefs: Rows,
     tracks: Indices,
@@ -107,8 +128,8 @@ def _forecast(
     predictions: Floats,
 ) -> None:
     for row, track in enumerate(tracks):
-        model = models[model_of_track[track]]
-        belief = _moved(load(beliefs[track]), model[1:], elapsed[row] - 1, scratch)
+        model, known = models[model_of_track[track]], powers[model_of_track[track]]
+        belief = _moved(load(beliefs[track]), model[1:], known, elapsed[row] - 1, scratch)
         _predict(belief, model, predictions[row])
 
 
@@ -127,8 +148,10 @@ def _predict(belief: Vector, model: Rows, prediction: Floats) -> None:
 
 
 @inlined
-def _moved(belief: Vector, transition: Rows, moves: int, scratch: Rows) -> Vector:
+def _moved(belief: Vector, transition: Rows, powers: Rows, moves: int, scratch: Rows) -> Vector:
     """`belief @ transition**moves`, by repeated squaring while that is cheaper than stepping."""
+    if moves < len(powers):
+        return times(belief, powers[moves])
     if moves == 0:
         return belief
     power, spare = transition, 0

@@ -30,6 +30,7 @@ class Casting:
         self._cast = np.zeros(len(self._groups), np.int64)
         self.next_serial = 0
 
+        require_memory(scenario, steps=1)
         network, group_of_node = self._draw_network(scenario)
         models = self._draw_models(group_of_node, scenario.outcomes)
         nodes = self.newcomers(group_of_node, step=1)
@@ -76,11 +77,9 @@ class Casting:
         rng = self._luck.generator(Purpose.TOPOLOGY)
         if isinstance(source, Spec):
             topology, nodes = source.build(), nodes_to_generate(scenario, source)
-            require_memory(scenario, nodes, topology.expected_edges(nodes))
             network: Network = topology.generate(nodes, rng)
         else:
             network = source.network if isinstance(source, NetworkFile) else source
-            require_memory(scenario, len(network), len(network.edges))
         groups = place(self._groups, network, self._luck.generator(Purpose.PLACEMENT))
         if isinstance(topology, Market):
             observers, providers = (

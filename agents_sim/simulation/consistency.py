@@ -9,6 +9,7 @@ from agents_sim.estimators import estimator
 from agents_sim.estimators.counting import Bayesian
 from agents_sim.estimators.oracle import Oracle
 from agents_sim.simulation.behaviours import is_scripted, outcomes_of
+from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.simulation.policies import as_policy
 from agents_sim.simulation.reputation import as_scheme
 from agents_sim.simulation.topologies import Market
@@ -93,6 +94,16 @@ def nodes_to_generate(scenario: "Scenario", topology: Spec) -> int:
         len(group.place) if group.count is None else group.count_at_start or 0
         for group in scenario.agents
     )
+
+
+def expected_size(scenario: "Scenario") -> tuple[int, float]:
+    """The nodes and the edges, without generating any."""
+    source = scenario.network
+    if isinstance(source, Spec):
+        nodes = nodes_to_generate(scenario, source)
+        return nodes, source.build().expected_edges(nodes)
+    network = source.network if isinstance(source, NetworkFile) else source
+    return len(network), len(network.edges)
 
 
 def _check_roles(scenario: "Scenario") -> None:

@@ -1,34 +1,67 @@
 """Refuses a world that cannot fit in memory, before any of it is built."""
 
 import contextlib
+import math
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from agents_sim.errors import InputError
+from agents_sim.estimators import estimator
+from agents_sim.simulation.behaviours import Random
+from agents_sim.simulation.consistency import expected_size
+from agents_sim.simulation.groups import Group
 from agents_sim.simulation.scenario import Scenario
+from agents_sim.simulation.topologies import Market
+from agents_sim.specs import Spec
 
 # Peak bytes, measured on whole runs and rounded down, so that no job that fits is refused.
 _LIBRARIES = 300e6
-_FOR_A_NODE, _FOR_AN_EDGE, _FOR_A_PAIR_AND_OUTCOME, _FOR_AN_OPINION = 400, 60, 16, 40
+_FOR_A_NODE, _FOR_AN_EDGE, _FOR_AN_OPINION, _FOR_A_PARAMETER = 400, 60, 40, 32
+_FOR_A_VISIT_AND_OUTCOME = 16
 
 
-def require_memory(scenario: Scenario, nodes: int, edges: float) -> None:
-    groups = scenario.agents
-    sizes = [group.count_at_start or (group.share or 0) * nodes for group in groups]
-    edges_each = edges / max(nodes, 1)
-    needed = _LIBRARIES + nodes * _FOR_A_NODE + edges * _FOR_AN_EDGE
-    for group, size in zip(groups, sizes, strict=True):
-        if group.estimator:
-            witnesses = min(group.witnesses.most, edges_each) if group.reputation else 0
-            each = scenario.outcomes * _FOR_A_PAIR_AND_OUTCOME + witnesses * _FOR_AN_OPINION
-            needed += size * edges_each * each
-    if needed > (allowed := _allowed()):
+def require_memory(scenario: Scenario, steps: int) -> None:
+    """Refuse a scenario whose first `steps` cannot be played."""
+    nodes, edges = expected_size(scenario)
+    sizes = [group.count_at_start or (group.share or 0) * nodes for group in scenario.agents]
+    serving = np.dot(sizes, [group.behaviour is not None for group in scenario.agents])
+    options = _options_each(scenario, nodes, edges, serving)
+    needs = {"network": nodes * _FOR_A_NODE + edges * _FOR_AN_EDGE}
+    for group, size in zip(scenario.agents, sizes, strict=True):
+        each = _to_serve(group) + _to_observe(group, scenario, options, steps)
+        needs[f"agents.{group.name}"] = size * each
+    if (needed := _LIBRARIES + sum(needs.values())) > (allowed := _allowed()):
         raise InputError(
-            f"network: {nodes:,} nodes and about {edges:,.0f} edges need at least "
-            f"{needed / 2**30:,.1f} GiB of memory, and there are {allowed / 2**30:,.1f}. Use fewer "
-            "agents, edges or witnesses."
+            f"{max(needs, key=needs.__getitem__)}: {nodes:,} nodes and about {edges:,.0f} edges "
+            f"need at least {needed / 2**30:,.1f} GiB of memory, and there are "
+            f"{allowed / 2**30:,.1f}. Use fewer agents, edges or witnesses, or an estimator that "
+            "keeps less, such as beta-decay."
         )
+
+
+def _options_each(scenario: Scenario, nodes: int, edges: float, serving: float) -> float:
+    network = scenario.network
+    if isinstance(network, Spec) and isinstance(market := network.build(), Market):
+        return min(market.k, serving)
+    return edges * serving / max(nodes, 1) ** 2
+
+
+def _to_serve(group: Group) -> float:
+    drawn = [built for spec in group.behaviours if isinstance(built := spec.build(), Random)]
+    return sum(each.states * (each.states + each.outcomes) for each in drawn) * _FOR_A_PARAMETER
+
+
+def _to_observe(group: Group, scenario: Scenario, options: float, steps: int) -> float:
+    if not group.estimator or not options:
+        return 0
+    outcomes, policy = scenario.outcomes, group.policy_in_use.build()
+    tries = min(steps, 1) + steps * getattr(policy, "epsilon", 0)  # The least that it explores.
+    met = options * -math.expm1(-tries / options)
+    own = estimator(group.estimator, outcomes).footprint(options, met, steps * min(options, 1))
+    witnesses = min(group.witnesses.most, options / 2) if group.reputation else 0
+    return own + options * witnesses * _FOR_AN_OPINION + outcomes * _FOR_A_VISIT_AND_OUTCOME
 
 
 def _allowed() -> float:

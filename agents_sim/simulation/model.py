@@ -154,6 +154,10 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
             self.step()
         return self
 
+    def discard(self) -> None:
+        """Free the memory now. A model is a cycle, which Python may be slow to collect."""
+        vars(self).clear()
+
     @property
     def scenario(self) -> Scenario:
         return self._trust_scenario
@@ -187,9 +191,7 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
         """The outcomes that an observer has had from a provider, oldest first."""
         _, pair = self._find_pair(observer, provider)
         self._world.name_pairs(pair)
-        log = self.log.read().interactions
-        outcomes: list[int] = log["outcome"][log["pair"] == pair].tolist()
-        return outcomes
+        return self.log.history(int(pair[0]))
 
     def interactions(self) -> "pd.DataFrame":
         """A row for each interaction so far, with the prediction, the truth and the regret."""
@@ -202,8 +204,7 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
     def _find_pair(self, *ends: Principal | Hashable) -> tuple[Observers, Indices]:
         observer, provider = (e if isinstance(e, Principal) else self.agent_at(e) for e in ends)
         world = self.world
-        pairs = world.pairs_of_observer(observer.serial)
-        pair = pairs[world.serials[world.pairs[pairs, 1]] == provider.serial]
-        if not len(pair):
+        if (row := world.pair_between(observer.serial, provider.serial)) < 0:
             raise InputError(f"{observer} cannot use {provider}. Pick one of its .providers.")
-        return self.observers[int(world.group_of_node[world.pairs[pair[0], 0]])], pair
+        group = int(world.group_of_node[world.pairs[row, 0]])
+        return self.observers[group], np.array([row], np.int32)

@@ -55,9 +55,10 @@ class Random(Policy):
     """Any provider, whatever the trust."""
 
     needs_probabilities = False
+    epsilon = 1.0
 
     def pick(self, options: Options) -> Indices:
-        return best_of(options, np.empty(0), epsilon=1.0)
+        return best_of(options, np.empty(0), self.epsilon)
 
 
 @dataclass

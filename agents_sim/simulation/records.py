@@ -8,6 +8,7 @@ import numpy as np
 
 from agents_sim.arrays import Array
 from agents_sim.compiled import in_background
+from agents_sim.estimators.memory import Memory
 
 Columns: TypeAlias = dict[str, Array]
 Layout: TypeAlias = dict[str, np.dtype[np.generic]]
@@ -65,7 +66,8 @@ class Table:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._most_spare = _MOST_SPARE_BYTES // sum(kind.itemsize for kind in layout.values())
+        self._row_bytes = sum(kind.itemsize for kind in layout.values())
+        self._most_spare = _MOST_SPARE_BYTES // self._row_bytes
         self._full: list[Columns] = []
         self._block = empty(layout)
         self._coming: Future[Columns] | None = None
@@ -73,6 +75,10 @@ class Table:
         self._used = self._room = self._last_part = 0
         self.rows = self.steps = 0
         """Since the last `clear`."""
+
+    @property
+    def bytes(self) -> int:
+        return self.rows * self._row_bytes
 
     def extend(self, step: int, rows: int) -> Columns:
         if self._used + rows > self._room:
@@ -98,11 +104,23 @@ class Table:
             self._full = [{name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}]
         return self._full[0]
 
+    def latest(self, name: str, rows: int) -> Array:
+        """The end of one column, at a cost that does not depend on what came before."""
+        self._close_block()
+        pieces = [np.empty(0, self._layout[name])]
+        for block in reversed(self._full):
+            if not rows:
+                break
+            pieces.append(block[name][-rows:])
+            rows -= len(pieces[-1])
+        return np.concatenate(pieces[::-1])
+
     def forget(self, step: int) -> None:
         """Drop the rows from this step on."""
         columns = self.read()
         kept = np.searchsorted(columns["step"], np.int32(step))
         self._full = [{name: column[:kept] for name, column in columns.items()}]
+        self.rows = int(kept)
 
     def clear(self) -> None:
         self._close_block()
@@ -111,7 +129,8 @@ class Table:
 
     def _open_block(self, rows: int) -> None:
         # Large blocks get huge pages, which are several times cheaper to touch.
-        spare = max(self.rows, self._last_part - rows if self._last_part else 64 * rows)
+        # A part that outgrows its block has to be copied, so leave a margin.
+        spare = max(self.rows, self._last_part * 9 // 8 + rows if self._last_part else 128 * rows)
         room = rows + min(spare, self._most_spare)
         ready, self._coming = self._coming.result() if self._coming else {}, None
         self._block = ready if _length(ready) >= rows else empty(self._layout, room)
@@ -145,19 +164,32 @@ class Log:
         self.interactions, self.declines, self.snapshots = self._tables[:3]
         self.turnover, self.links, self.consultations, self.audits = self._tables[3:]
         self._drained = False
+        self._memory, self._remembered = Memory(0), 0  # Filled only if a history is asked for.
 
-    def holds_a_part(self, rows: int) -> bool:
-        """Whether it is time to drain: at this many rows, or after many steps with few."""
-        held = self.interactions.rows + self.declines.rows + self.snapshots.rows + self.links.rows
-        return held >= rows or self.interactions.steps >= _MOST_STEPS_IN_A_PART
+    def holds_a_part(self, size: int) -> bool:
+        """Whether it is time to drain: at this many bytes, or after many steps with few."""
+        large = self.interactions, self.declines, self.snapshots, self.links
+        held = sum([table.bytes for table in large])
+        return held >= size or self.interactions.steps >= _MOST_STEPS_IN_A_PART
+
+    def history(self, pair: int) -> list[int]:
+        """The outcomes of the pair with this serial."""
+        self._require_whole()
+        if fresh := self.interactions.rows - self._remembered:
+            pairs, outcomes = (self.interactions.latest(n, fresh) for n in ("pair", "outcome"))
+            self._memory.make_room(int(pairs.max()) + 1)
+            self._memory.append(pairs, outcomes, np.ones(fresh, np.int32))
+            self._remembered += fresh
+        self._memory.make_room(pair + 1)
+        history: list[int] = self._memory.recall(np.array([pair], np.int32)).outcomes.tolist()
+        return history
 
     def forget(self, step: int) -> None:
         for table in self._tables:
             table.forget(step)
 
     def read(self) -> Records:
-        if self._drained:
-            raise RuntimeError("this model's log went to a run folder. Read it from there.")
+        self._require_whole()
         return Records(*(table.read() for table in self._tables))
 
     def drain(self) -> Records:
@@ -167,3 +199,7 @@ class Log:
             table.clear()
         self._drained = True
         return records
+
+    def _require_whole(self) -> None:
+        if self._drained:
+            raise RuntimeError("this model's log went to a run folder. Read it from there.")

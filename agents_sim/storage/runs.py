@@ -1,9 +1,11 @@
 """One view of a run for analysis, whether it is in a folder or still in a model."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from agents_sim.compiled import in_background
 from agents_sim.simulation.records import Records
 from agents_sim.simulation.world import World
 from agents_sim.storage import tables
@@ -13,7 +15,7 @@ from agents_sim.storage.scenario_files import SCENARIO, resolved_text
 if TYPE_CHECKING:
     from agents_sim.simulation.model import TrustModel
 
-_ROWS_IN_PASSING = 50_000
+_BYTES_IN_PASSING = 2_800_000
 
 
 class Run(Protocol):
@@ -41,8 +43,15 @@ class StoredRun:
         return tables.read_world(self._folder, replicate, self._outcomes)
 
     def records(self, replicate: int) -> Iterator[Records]:
-        for part in tables.parts(self._folder, replicate, self.steps_done[replicate]):
-            yield tables.read_records(self._folder, part, self._outcomes)
+        """Each part is read while the one before it is in use."""
+        read = partial(tables.read_records, self._folder, outcomes=self._outcomes)
+        first, *later = tables.parts(self._folder, replicate, self.steps_done[replicate])
+        records = read(first)
+        for part in later:
+            following = in_background(partial(read, part))
+            yield records
+            records = following.result()
+        yield records
 
     def scenario_text(self) -> str:
         path = self._folder / SCENARIO
@@ -80,5 +89,5 @@ class PassingRun(ModelRun):
         model = self._model
         while model.running:
             model.step()
-            if not model.running or model.log.holds_a_part(_ROWS_IN_PASSING):
+            if not model.running or model.log.holds_a_part(_BYTES_IN_PASSING):
                 yield model.log.drain()

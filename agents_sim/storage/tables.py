@@ -15,6 +15,7 @@ from agents_sim.storage.manifest import damaged
 
 TABLES = (*Records._fields, "nodes", "edges", "pairs", "behaviours")
 _REPETITIVE = ["group", "events", "provider_group", "liars"]
+_CELLS_IN_CACHE = 1 << 16
 
 
 def write_world(folder: Path, replicate: int, world: World) -> None:
@@ -132,4 +133,10 @@ def _read(path: Path, columns: list[str]) -> pa.Table:
 
 
 def _side_by_side(table: pa.Table) -> Array:
-    return np.stack([column.to_numpy() for column in table.columns], axis=1)
+    columns = [column.to_numpy() for column in table.columns]
+    rows = np.empty((len(table), len(columns)), columns[0].dtype)
+    size = max(_CELLS_IN_CACHE // len(columns), 1000) if columns[1:] else len(rows) + 1
+    for first in range(0, len(rows), size):
+        for place, column in enumerate(columns):
+            rows[first : first + size, place] = column[first : first + size]
+    return rows

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agents_sim.errors import InputError
 from agents_sim.simulation.frames import Labeller
+from agents_sim.simulation.memory import require_memory
 from agents_sim.simulation.model import TrustModel
 from agents_sim.simulation.records import Records
 from agents_sim.simulation.scenario import Scenario
@@ -15,7 +16,7 @@ from agents_sim.storage.manifest import MANIFEST, Manifest, Outline
 from agents_sim.storage.scenario_files import write_scenario
 
 RESULTS = ("summary.csv", "replicates.csv", "report.html")
-_ROWS_IN_A_PART = 500_000
+_BYTES_IN_A_PART = 28_000_000
 
 
 def check_free(folder: Path, *, overwrite: bool) -> None:
@@ -42,6 +43,7 @@ def write_run(
 ) -> None:
     """Play the replicates from `first` on. Whatever stops the run, its whole steps are kept."""
     check_free(folder, overwrite=overwrite)
+    require_memory(scenario, scenario.steps)
     model = TrustModel(scenario, replicate=first)  # If this fails, the folder is untouched.
     skipped = [0] * (first - 1)
     manifest = Manifest(seed=scenario.seed, outline=Outline.of(scenario), steps_done=skipped)
@@ -57,6 +59,7 @@ def write_run(
         if replicate > first:
             model = TrustModel(scenario, replicate=replicate)
         _Stream(model, folder, manifest).play(advance)
+        model.discard()
     manifest.finished = True
     manifest.write(folder)
 
@@ -79,7 +82,7 @@ class _Stream:
                 while model.running:
                     model.step()
                     advance()
-                    if model.log.holds_a_part(_ROWS_IN_A_PART):
+                    if model.log.holds_a_part(_BYTES_IN_A_PART):
                         writing = self._hand_over(thread, writing)
             finally:
                 self._hand_over(thread, writing).result()

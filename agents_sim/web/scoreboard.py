@@ -61,6 +61,4 @@ class Scoreboard:
         return self._over_time
 
     def _estimates(self) -> Estimates:
-        sums = self._tally.sums
-        sums["decisions"] = sums["interactions"] + sums["declines"]
         return Estimates([self._tally], self.outline, self._ends > self.warmup * self.is_warm)

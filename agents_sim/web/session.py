@@ -12,7 +12,7 @@ from agents_sim.analysis import traces
 from agents_sim.arrays import Indices
 from agents_sim.errors import InputError
 from agents_sim.estimators import ESTIMATORS
-from agents_sim.simulation.consistency import nodes_to_generate
+from agents_sim.simulation.consistency import expected_size
 from agents_sim.simulation.model import TrustModel
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.specs import Spec
@@ -178,8 +178,7 @@ def _telling_pair(scenario: Scenario) -> tuple[int, ...]:
 
 def _check_size(scenario: Scenario) -> None:
     if isinstance(scenario.network, Spec):
-        nodes = nodes_to_generate(scenario, scenario.network)
-        edges = scenario.network.build().expected_edges(nodes)
+        nodes, edges = expected_size(scenario)
         if nodes > MOST_AGENTS or edges > MOST_EDGES:
             raise InputError(
                 f"the page shows up to {MOST_AGENTS:,} agents and {MOST_EDGES:,} edges, and this "

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents_sim.analysis.scores import brier_of_one
 from agents_sim.arrays import Floats, Indices, Offsets, Outcomes
 from agents_sim.compiled import Width, kernel, width
 from agents_sim.estimators import estimator
@@ -133,17 +134,15 @@ def _add(
     each: Width,
     trust: Floats,
 ) -> None:
-    """Add the log loss and the Brier score of `analysis.scores`, in one pass over the rows."""
     best = len(each) - 1
     for row, unit in enumerate(units):
-        expected = squares = 0.0
+        expected = 0.0
         for outcome in range(len(each)):
             expected += predictions[row, outcome] * outcome / best
-            squares += predictions[row, outcome] ** 2
         chance, trust[row] = predictions[row, outcomes[row]], expected
         cell = sums[unit, min(max(int(expected * BINS), 0), BINS - 1)]
         cell[0] += 1
         cell[1] -= math.log(chance)
-        cell[2] += (squares + 1) / 2 - chance
+        cell[2] += brier_of_one(predictions[row], outcomes[row], each)
         cell[3] += expected
         cell[4] += outcomes[row] / best

@@ -60,6 +60,12 @@ class Adaptive(Estimator):
     def uses_elapsed(self, clock: Clock) -> bool:
         return clock == "step"
 
+    def footprint(self, tracks: float, used: float, observed: float) -> float:
+        from agents_sim.estimators.adaptive import mixture
+
+        layouts = mixture.layouts(self.outcomes)
+        return used * (layouts.track.itemsize + layouts.outlook.itemsize)
+
     def _look_ahead(self, tracks: Indices, elapsed: Indices, evidence: Floats) -> Floats:
         from agents_sim.estimators.adaptive import mixture
 
