@@ -3,12 +3,11 @@
 import csv
 import io
 import re
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -39,11 +38,8 @@ class Row(NamedTuple):
 
 class Cells(NamedTuple):
     columns: list[Column]
-    lines: Sequence[Sequence[int]]
-    """The line of each row, block by block."""
-
-    def line(self, row: int) -> int:
-        return int(np.concatenate(self.lines)[row])
+    line: Callable[[int], int]
+    """Finds the line of a row."""
 
 
 @dataclass
@@ -63,20 +59,24 @@ class BlockReader:
         while len(cuts) < 2 or cuts[-1] < len(self.content):
             cuts.append(end_of_block(self.content, cuts[-1], _BLOCK_BYTES))
         spans = list(pairwise(cuts))
-        blocks, lines, line = [], [], after + 1
-        for (start, stop), regular in zip(spans, in_threads(self._regular, spans), strict=True):
-            if regular is None:
-                text = self.content[start:stop].decode()
-                (table, numbers), count = self._irregular(text, line), text.count("\n")
-            else:
-                table, numbers, count = regular, range(line, line + len(regular)), len(regular)
-            blocks.append(table)
-            lines.append(numbers)
-            line += count
-        return Cells([joined([block[str(column)] for block in blocks]) for column in wanted], lines)
+        blocks: list[Any] = in_threads(self._regular, spans)
+        counted, line = 0, 1
+        for index, (start, stop) in enumerate(spans):
+            if blocks[index] is None:
+                line, counted = line + self.content.count(b"\n", counted, start), start
+                blocks[index] = self._irregular(start, stop, line)[0]
+        firsts = np.cumsum([0, *map(len, blocks)])
+
+        def line_of(row: int) -> int:
+            index = int(firsts.searchsorted(row, side="right")) - 1
+            start, stop = spans[index]
+            _, lines = self._irregular(start, stop, 1 + self.content.count(b"\n", 0, start))
+            return lines[row - int(firsts[index])]
+
+        return Cells([joined([block[str(at)] for block in blocks]) for at in wanted], line_of)
 
     def _regular(self, span: tuple[int, int]) -> pa.Table | None:
-        """Let Arrow read a block, if each of its lines is a full row of data."""
+        """Let Arrow read a block, if each of its lines is empty or a full row of data."""
 
         def has(text: bytes) -> bool:
             # Looking for one byte is many times faster than for two, and usually settles it.
@@ -121,7 +121,7 @@ class BlockReader:
                     block_size=len(block) + 1,
                     use_threads=False,
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
                     column_types=named,
@@ -136,10 +136,11 @@ class BlockReader:
     def _text_types(self) -> dict[int, pa.DataType]:
         return {at: CODED if kind == CODED else pa.string() for at, kind in self.types.items()}
 
-    def _irregular(self, text: str, first_line: int) -> tuple[pa.Table, Sequence[int]]:
+    def _irregular(self, start: int, stop: int, first_line: int) -> tuple[pa.Table, list[int]]:
+        """The rows, and the line of each."""
         cells: dict[int, list[str]] = {column: [] for column in self.types}
         lines = []
-        for row in read_rows(text, self.separator, first_line):
+        for row in read_rows(self.content[start:stop].decode(), self.separator, first_line):
             line, fields = row
             if row.is_comment or (self.header and fields == self.header.fields):
                 continue
@@ -156,7 +157,7 @@ class BlockReader:
         columns = {
             str(column): pa.array(cells[column], kind) for column, kind in self._text_types.items()
         }
-        return pa.table(columns), array("i", lines)
+        return pa.table(columns), lines
 
 
 def read_rows(text: str, separator: str, first_line: int) -> Iterator[Row]:

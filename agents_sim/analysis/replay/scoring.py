@@ -1,12 +1,11 @@
 """Plays a log to one estimator, and totals its scores in memory that does not grow with the log."""
 
-import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from agents_sim.analysis.scores import brier_of_one
+from agents_sim.analysis import scores
 from agents_sim.arrays import Floats, Indices, Offsets, Outcomes
 from agents_sim.compiled import Width, kernel, width
 from agents_sim.estimators import estimator
@@ -90,7 +89,9 @@ def total_scores(
     playback = Playback(log, spec)
     for rows, predictions in playback:
         trust = np.empty(len(predictions))
-        _add(sums, units[rows], predictions, log.outcomes[rows], width(log.grades), trust)
+        outcomes = log.outcomes[rows]
+        losses = scores.log_loss(predictions, outcomes)
+        _add(sums, units[rows], predictions, outcomes, losses, width(log.grades), trust)
         part = slice(*np.searchsorted(watched.rows, [rows.start, rows.stop]))
         seen += np.bincount(watched.points[part], trust[watched.rows[part] - rows.start], len(seen))
         advance(len(trust))
@@ -131,6 +132,7 @@ def _add(
     units: Indices,
     predictions: Floats,
     outcomes: Outcomes,
+    losses: Floats,
     each: Width,
     trust: Floats,
 ) -> None:
@@ -139,10 +141,10 @@ def _add(
         expected = 0.0
         for outcome in range(len(each)):
             expected += predictions[row, outcome] * outcome / best
-        chance, trust[row] = predictions[row, outcomes[row]], expected
+        trust[row] = expected
         cell = sums[unit, min(max(int(expected * BINS), 0), BINS - 1)]
         cell[0] += 1
-        cell[1] -= math.log(chance)
-        cell[2] += brier_of_one(predictions[row], outcomes[row], each)
+        cell[1] += losses[row]
+        cell[2] += scores.brier_of_one(predictions[row], outcomes[row], each)
         cell[3] += expected
         cell[4] += outcomes[row] / best

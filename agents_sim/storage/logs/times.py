@@ -29,8 +29,9 @@ _ZONE = r":\d\d(\.\d+)?( ?[AaPp][Mm])? ?(Z|UTC|GMT|[-+]\d\d)"
 
 def read_times(column: Column, time_format: str | None) -> Array:
     """Dates as datetime64, in UTC if they have a zone, and numbers as they are."""
-    if pa.types.is_timestamp(column.type) and converted(column, pa.timestamp("ns", column.type.tz)):
-        times = np.asarray(column).astype(_DATE)
+    is_dated = pa.types.is_timestamp(column.type)
+    if is_dated and (dates := converted(column, pa.timestamp("ns", column.type.tz))):
+        times = _as_array(dates)
     elif time_format is None or time_format in _ORDERS:
         times = _guessed(column, time_format)
     elif "%" in time_format:
@@ -90,12 +91,17 @@ def step_length(step: object, times: Array | None) -> float:
     return length
 
 
+def _as_array(column: Column) -> Array:
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks]
+    return np.concatenate(chunks)
+
+
 def _guessed(column: Column, order: str | None) -> Array:
     if (exact := converted(column, *TIME_TYPES)) is not None:
-        return np.asarray(exact)
+        return _as_array(exact)
     text = piecewise(as_text, column)
     if (exact := converted(text, *TIME_TYPES)) is not None:
-        return np.asarray(exact)
+        return _as_array(exact)
     if (
         pc.mean(
             pc.match_substring_regex(text[:99], r"^[-+]?(\d*|\d+([ .,]\d{3})+)([.,]\d+)?$")
