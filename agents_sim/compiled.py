@@ -1,5 +1,6 @@
 """How kernels are compiled, and how their work is shared among threads."""
 
+import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Sized
@@ -7,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property, partial, update_wrapper
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -15,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 Width: TypeAlias = Sized
 
+CACHE_LINE = 64
 # Waking a thread takes about a tenth of this.
 _NANOSECONDS_WORTH_A_TASK = 500_000
 _TASKS_PER_THREAD = 8
@@ -43,8 +46,12 @@ class _Kernel:
             _nrt=False,  # Kernels never allocate, so they need not count references.
         )(self._function)
         if not self._inline:
-            with suppress(RuntimeError):  # With nowhere to write, compile in each process.
+            # With nowhere to write, compile in each process.
+            with suppress(RuntimeError, AttributeError):
                 dispatcher.enable_caching()
+                # Numba watches a kernel's own file alone, and not those of what it calls.
+                index = dispatcher._cache._cache_file
+                index._source_stamp = index._source_stamp, _helpers_digest()
         return dispatcher
 
     @property
@@ -56,6 +63,14 @@ class _Kernel:
         if self._inline:
             raise TypeError(f"only a kernel can call {self._function.__name__}")
         return self._dispatcher(*arguments)
+
+
+@cache
+def _helpers_digest() -> str:
+    """Of every module from which a kernel can take code."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    helpers = (source for source in sources if b"@inlined" in source or b"llvmlite" in source)
+    return hashlib.sha256(b"".join(helpers)).hexdigest()
 
 
 def kernel(function: Function) -> Function:
@@ -83,7 +98,9 @@ class _Prefetch(_Kernel):
             )
             kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
             hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-            builder.call(hint, [address, word(1), word(3), word(1)])  # To write, to keep, data.
+            for offset in range(0, getattr(signature.args[0].dtype, "size", 1), CACHE_LINE):
+                line = builder.gep(address, [word(offset)])
+                builder.call(hint, [line, word(0), word(2), word(1)])  # To read, soon, as data.
 
         instruction = extending.intrinsic(lambda _, rows, row: (types.void(rows, row), emit))
         return njit(forceinline=True, _nrt=False)(lambda rows, row: instruction(rows, row))
@@ -91,13 +108,13 @@ class _Prefetch(_Kernel):
 
 @partial(_Prefetch, inline=True)
 def _prefetch(rows: Sized, row: int) -> None:
-    """Start to bring a row into the processor's cache."""
+    """Start to bring a row, or all of a record, into the processor's cache."""
 
 
 @inlined
-def look_ahead(rows: Any, indices: Any, at: int) -> None:
+def look_ahead(rows: Any, indices: Any, at: int, distance: int = 24) -> None:
     """In a loop over `rows[indices[at]]`, fetch the row that will soon be wanted."""
-    _prefetch(rows, indices[min(at + 24, len(indices) - 1)])
+    _prefetch(rows, indices[min(at + distance, len(indices) - 1)])
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Real
 from typing import Any
 
 
@@ -43,3 +44,13 @@ def describe(fault: Mapping[str, Any]) -> str:
     if isinstance(given, str) and re.fullmatch(r"-?\d+,\d+", given):
         return f"is {given!r}. Write it with a point: {given.replace(',', '.')}."
     return f"is {given!r:.60}, but {re.sub('^[A-Z][a-z]+ should', 'should', fault['msg'])}."
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """Check an argument. 1e4 will do for 10,000."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not low <= value <= high or value % 1:
+        raise InputError(
+            f"{name} is {value!r:.40}, but must be a whole number from {low} to {high:,}."
+        )
+    return int(value)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from agents_sim.analysis.results import Analysis, analyze
-from agents_sim.simulation.memory import require_memory
+from agents_sim.simulation.footprint import require_memory
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.storage.files import write_csv
 from agents_sim.storage.runs import PassingRun

@@ -5,7 +5,6 @@ import inspect
 import pkgutil
 import re
 import sys
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,12 +13,11 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import pydantic
-import tomli_w
 from pydantic import Field
 
 from agents_sim.errors import InputError, describe, unknown
+from agents_sim.values import format_value, normal_key, parse_value, plain
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e12)]
@@ -60,15 +58,15 @@ class Spec:
 
     def unchecked(self) -> dict[str, Any]:
         """A table to change and check again. Its `kind` is the class, unless that is built in."""
-        return {"kind": self._class if "." in self.kind else self.kind, **self.options}
+        return {"kind": self.cls if "." in self.kind else self.kind, **self.options}
 
     @property
-    def _class(self) -> type:
+    def cls(self) -> type:
         return self.source if inspect.isclass(self.source) else type(self.source)
 
     def __str__(self) -> str:
         """The short form, without the options that are at their defaults."""
-        parameters = _parameters(self._class)
+        parameters = _parameters(self.cls)
         defaults = {name: plain(parameter.default) for name, parameter in parameters.items()}
         changed = [
             f"{key}={format_value(value)}"
@@ -178,48 +176,6 @@ def as_table(given: str | Mapping[str, Any] | type) -> dict[str, Any]:
             raise InputError(f"{given!r} gives {key} twice. Keep one.")
         table[key] = parse_value(value)
     return table
-
-
-def parse_value(text: str) -> Any:
-    """Read a value as TOML would. Anything else is a bare string."""
-    text = text.strip()
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return float(text) if re.fullmatch(r"[-+]?(\.\d+|\d+\.)", text) else text
-    return value if isinstance(value, str | int | float | list | dict) else text
-
-
-def format_value(value: Any) -> str:
-    """The inverse of `parse_value`."""
-    if isinstance(value, list):
-        return f"[{','.join(_as_toml(item) for item in value)}]"
-    return value if isinstance(value, str) and parse_value(value) == value else _as_toml(value)
-
-
-def normal_key(key: object) -> str:
-    return re.sub(r"[\s-]+", "_", str(key).strip().lower())
-
-
-def _as_toml(value: Any) -> str:
-    if isinstance(value, list):
-        return format_value(value)
-    if isinstance(value, dict):
-        return f"{{{','.join(f'{_as_toml(k)}={_as_toml(v)}' for k, v in value.items())}}}"
-    return tomli_w.dumps({"v": value}).removeprefix("v = ").strip()
-
-
-def plain(value: Any) -> Any:
-    """The value in types that TOML can hold."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, Path):
-        return str(value)
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    return value if isinstance(value, str | int | float) else repr(value)
 
 
 @cache

@@ -104,8 +104,8 @@ def test_one_world_gives_no_verdict_and_an_empty_group_is_left_out(tmp_path):
 def test_a_folder_a_model_and_a_summary_agree_however_the_log_is_cut(
     changes, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("agents_sim.storage.writer._ROWS_IN_A_PART", 300)
-    monkeypatch.setattr("agents_sim.storage.runs._ROWS_IN_PASSING", 170)
+    monkeypatch.setattr("agents_sim.storage.writer._BYTES_IN_A_PART", 17_000)
+    monkeypatch.setattr("agents_sim.storage.runs._BYTES_IN_PASSING", 9500)
     liars = [{"name": "liars", "count": 4, "estimator": "beta", "reporting": "invert"}]
     buyers = changes.get("buyers", {}) | {"reputation": "travos"}
     scenario = market(**changes | {"buyers": buyers, "others": liars})

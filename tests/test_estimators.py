@@ -152,6 +152,19 @@ def test_the_oracle_matches_enumeration_over_gaps():
     assert_allclose(fresh("oracle").predict(history), truth.prediction(hmm, history))
 
 
+@pytest.mark.parametrize("tracks", [1, 40, 3000])
+def test_the_oracle_crosses_gaps_within_and_beyond_its_table_of_powers(tracks):
+    hmm, rng = truth.paper_hmm(0.99), np.random.default_rng(tracks)
+    oracle, elapsed = sim.estimator("oracle"), rng.integers(1, 700, tracks, np.int32)
+    oracle.know(hmm.packed[None])
+    oracle.allocate(tracks)
+    everyone = np.arange(tracks, dtype=np.int32)
+    oracle.observe(everyone, np.ones(tracks, np.int16), np.ones_like(everyone))
+    belief = hmm.emission[:, 1] / hmm.emission[:, 1].sum()
+    expected = [belief @ np.linalg.matrix_power(hmm.transition, n) @ hmm.emission for n in elapsed]
+    assert_allclose(oracle.forecast(everyone, elapsed), expected)
+
+
 def test_the_oracle_learns_the_model_of_a_new_track():
     rng = np.random.default_rng(1)
     old, new = truth.random_hmm(rng, 2, 2), truth.random_hmm(rng, 3, 2)

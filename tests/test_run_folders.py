@@ -1,4 +1,5 @@
 import errno
+import gc
 import json
 import resource
 import shutil
@@ -6,6 +7,8 @@ import signal
 import subprocess
 import sys
 import time
+import tracemalloc
+import weakref
 from pathlib import Path
 
 import networkx as nx
@@ -17,7 +20,9 @@ from worlds import market
 
 import agents_sim as sim
 from agents_sim.cli import app
+from agents_sim.simulation import footprint
 from agents_sim.storage import tables
+from agents_sim.storage.writer import write_run
 
 SHORT = ["--set", "steps=20", "--set", "warmup=0", "--replicates", "2"]
 VERSION_1 = Path(__file__).parent / "fixtures" / "run-1"
@@ -88,7 +93,7 @@ def test_a_full_disk_leaves_a_partial_run(tmp_path, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
         write(folder, replicate, steps, parts)
 
-    monkeypatch.setattr("agents_sim.storage.writer._ROWS_IN_A_PART", 2000)
+    monkeypatch.setattr("agents_sim.storage.writer._BYTES_IN_A_PART", 112_000)
     monkeypatch.setattr(tables, "write_part", write_part)
     assert "No space left" in cli("run", "--out", tmp_path).output
     analysis = sim.analyze(tmp_path)
@@ -137,3 +142,66 @@ def test_a_job_too_large_for_a_memory_cap_is_refused_with_its_estimate(tmp_path)
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap)
     assert "GiB of memory, and there are 3.0" in result.stderr
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("sellers", "buyers", "group"),
+    [
+        ({}, {"estimator": "adaptive", "count": 100_000}, "buyers"),
+        ({}, {"estimator": "hmm", "count": 20_000}, "buyers"),
+        ({"behaviour": "random:states=64", "count": 50_000}, {}, "sellers"),
+    ],
+)
+def test_the_estimate_counts_what_each_group_keeps(tmp_path, monkeypatch, sellers, buyers, group):
+    monkeypatch.setattr(footprint, "_allowed", lambda: 2**30)
+    footprint.require_memory(market({}, {"count": 100_000}), steps=5000)
+    with pytest.raises(sim.InputError, match=f"agents.{group}: .* GiB of memory"):
+        sim.run(market(sellers, buyers, steps=5000), tmp_path / "run")
+
+
+@pytest.mark.parametrize("estimator", ["adaptive", "hmm:growth=2", "beta"])
+def test_the_estimate_is_below_the_real_peak_and_not_far(monkeypatch, estimator):
+    scenario = market({}, {"estimator": estimator, "count": 1000}, steps=40)
+    sim.TrustModel(scenario).run(2)
+    tracemalloc.start()
+    sim.TrustModel(scenario).run()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    monkeypatch.setattr(footprint, "_LIBRARIES", 0)
+    monkeypatch.setattr(footprint, "_allowed", lambda: peak)
+    footprint.require_memory(scenario, 40)
+    monkeypatch.setattr(footprint, "_allowed", lambda: peak / 20)
+    with pytest.raises(sim.InputError):
+        footprint.require_memory(scenario, 40)
+
+
+def test_each_replicate_is_freed_before_the_next_without_a_collection(tmp_path):
+    alive, counts = weakref.WeakSet(), []
+
+    class Counted(type(sim.estimator("beta"))):
+        def allocate(self, tracks):
+            super().allocate(tracks)
+            alive.add(self)
+            counts.append(len(alive))
+
+    gc.disable()
+    try:
+        write_run(market({}, {"estimator": Counted}, replicates=3), tmp_path, overwrite=False)
+    finally:
+        gc.enable()
+    assert counts == [1, 1, 1]
+
+
+def test_a_part_has_fewer_rows_when_they_are_wide(tmp_path, monkeypatch):
+    monkeypatch.setattr("agents_sim.storage.writer._BYTES_IN_A_PART", 200_000)
+    for outcomes in (2, 50):
+        scenario = market({"behaviour": f"random:outcomes={outcomes}"}, snapshots={"every": 60})
+        write_run(scenario, tmp_path / str(outcomes), overwrite=False)
+    assert [len(list((tmp_path / n / "interactions").iterdir())) for n in ("2", "50")] == [1, 3]
+
+
+def test_a_stored_scenario_still_plays_the_log_that_it_played():
+    model = sim.TrustModel(sim.Scenario.load(VERSION_1 / "scenario.toml")).run()
+    stored, played = pd.read_parquet(VERSION_1 / "interactions"), model.interactions()
+    stored = stored.query("replicate == 1")[played.columns]
+    assert_frame_equal(played, stored, check_dtype=False, check_categorical=False)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import agents_sim as sim
 from agents_sim.estimators import ESTIMATORS
-from agents_sim.specs import format_value, parse_value
+from agents_sim.values import format_value, parse_value
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Means with 95% intervals, over units that can be taken as independent."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -32,3 +34,8 @@ def equally_weighted(totals: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Turn each unit into its own mean, with a count of 1, or of 0 if it has nothing."""
     means = np.divide(totals, counts, out=np.zeros(totals.shape), where=counts > 0)
     return means, (counts > 0).astype(np.float64)
+
+
+def tail_for_pairs(contenders: Any) -> Any:
+    """Where the best is picked after the fact, intervals allow for every pairing (Bonferroni)."""
+    return 0.025 / np.maximum(contenders * (contenders - 1) / 2, 1)

@@ -17,7 +17,7 @@ from agents_sim.storage.files import replacing
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:
-    page = _environment().get_template(template).render(**values)
+    page = environment("agents_sim.analysis", "templates").get_template(template).render(**values)
     with replacing(path) as draft:
         draft.write_text(page, "utf-8")
 
@@ -39,14 +39,14 @@ def _as_image(axes: Axes) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("agents_sim.analysis"),
+def environment(package: str, folder: str) -> jinja2.Environment:
+    made = jinja2.Environment(
+        loader=jinja2.PackageLoader(package, folder),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"image": _as_image, "number": number}
-    environment.tests["known"] = lambda value: not math.isnan(value)
-    return environment
+    made.filters |= {"image": _as_image, "number": number}
+    made.tests["known"] = lambda value: not math.isnan(value)
+    return made

@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from agents_sim.analysis import style
+from agents_sim.analysis.formats import number
 from agents_sim.analysis.results import Analysis
 from agents_sim.analysis.traces import Trace
 from agents_sim.storage.manifest import Outline
@@ -47,17 +48,12 @@ def group_order(analysis: Timeline) -> list[str]:
 
 
 def by_group(analysis: Analysis, metric: str = "regret", axes: Axes | None = None) -> Axes:
-    table = analysis.summary.sort_values(metric, ascending=False)
+    table, order = analysis.summary.sort_values(metric, kind="stable"), group_order(analysis)
     axes = axes or style.new_axes(height=max(3.5, 0.3 * len(table)))
-    values, order = style.finite(table[metric]), group_order(analysis)
     colours = [style.colour(order.index(name)) for name in table.group]
-    spread = table[f"{metric}_ci"].fillna(0)
-    bars = axes.barh(range(len(table)), values.fillna(0), 0.6, xerr=spread, color=colours)
-    axes.bar_label(bars, [f"{value:.3f}" for value in table[metric]], padding=4, fontsize=9)
-    axes.set_yticks(range(len(table)), [style.literal(name) for name in table.group])
+    labels = [number(value) for value in table[metric]]
+    style.bars(axes, table.group, table[metric], table[f"{metric}_ci"], colours, labels)
     axes.set_xlabel(LABELS[metric])
-    axes.margins(x=0.15)
-    axes.grid(visible=False, axis="y")
     return axes
 
 

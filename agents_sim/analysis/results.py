@@ -13,7 +13,8 @@ import pandas as pd
 from agents_sim.analysis import traces, verdicts
 from agents_sim.analysis.estimates import Estimates
 from agents_sim.analysis.intervals import equally_weighted, ratio_with_interval
-from agents_sim.analysis.tally import CALIBRATION_BINS, METRICS, OF_PREDICTIONS, Tally, period_ends
+from agents_sim.analysis.metrics import METRICS, OF_PREDICTIONS
+from agents_sim.analysis.tally import CALIBRATION_BINS, Tally, period_ends
 from agents_sim.arrays import Offsets
 from agents_sim.errors import InputError
 from agents_sim.estimators import ESTIMATORS

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from agents_sim.analysis.estimation.exact import binomial, error_by_counts
-from agents_sim.analysis.estimation.question import MAX_LENGTH, whole_number
-from agents_sim.errors import InputError
+from agents_sim.analysis.estimation.question import MAX_LENGTH
+from agents_sim.errors import InputError, whole_number
 
 
 def expected_cross_entropy(theta: float, n: int, epsilon: float) -> float:

@@ -1,6 +1,6 @@
 """The look that all plots share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -92,6 +92,25 @@ def curves(
         axes.fill_between(xs[rows], *bounds, color=look["color"], alpha=0.15, linewidth=0)
         names.append(name)
     legend(axes, lines, names)
+
+
+def bars(
+    axes: Axes,
+    names: Iterable[object],
+    values: "pd.Series[float]",
+    spreads: Any,
+    colours: Sequence[str] | str,
+    labels: Sequence[str],
+) -> None:
+    """From the top down, each with its interval and its label. An infinite value has no bar."""
+    places = -np.arange(len(values))
+    drawn = axes.barh(
+        places, finite(values).fillna(0), 0.6, xerr=np.nan_to_num(spreads), color=colours
+    )
+    axes.bar_label(drawn, labels, padding=4, fontsize=9)
+    axes.set_yticks(places, [literal(name) for name in names])
+    axes.margins(x=0.2)
+    axes.grid(visible=False, axis="y")
 
 
 def finite(values: "pd.Series[float]") -> "pd.Series[float]":

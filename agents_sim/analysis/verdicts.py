@@ -1,12 +1,11 @@
 """The answer in words: which group did best, by how much and how surely."""
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from agents_sim.analysis.intervals import ratio_with_interval
+from agents_sim.analysis.intervals import ratio_with_interval, tail_for_pairs
 from agents_sim.simulation.placement import NOBODY
 
 if TYPE_CHECKING:
@@ -14,11 +13,10 @@ if TYPE_CHECKING:
 
 
 def differences(replicates: pd.DataFrame) -> pd.DataFrame:
-    """The best group is picked after the fact, so intervals allow for every possible pairing."""
     regret = replicates.pivot_table("regret", index="replicate", columns="group", sort=False)
     best, *others = list(regret.mean().sort_values(kind="stable").index) or [None]
     gaps = regret[others].sub(regret.get(best, 0), axis=0).to_numpy(np.float64)
-    tail = 0.025 / max(math.comb(1 + len(others), 2), 1)
+    tail = tail_for_pairs(1 + len(others))
     mean, spread = ratio_with_interval(np.nan_to_num(gaps), 1.0 - np.isnan(gaps), tail)
     columns = {"extra_regret": mean, "extra_regret_ci": spread, "lost": (gaps > 0).sum(axis=0)}
     return pd.DataFrame({"group": others, "best": best, **columns})

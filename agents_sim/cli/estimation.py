@@ -6,15 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agents_sim.cli.runs import ScenarioFile, Seed, Settings, load_scenario
-from agents_sim.cli.terminal import progress, require_free, say, show_table
+from agents_sim.cli.options import (
+    Overwrite,
+    ScenarioFile,
+    Seed,
+    Settings,
+    load_scenario,
+    require_free,
+)
+from agents_sim.cli.terminal import progress, say, show_table
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
 Samples = Annotated[int, typer.Option(min=1, help="How many histories to draw.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
 
 _TABLE, _PLOT = "errors.csv", "errors.png"
 
@@ -45,9 +51,9 @@ def estimation_error(
     overwrite: Overwrite = False,
 ) -> None:
     """Measure how wrong estimators are about each behaviour in a scenario, watching every step."""
-    from agents_sim.analysis.estimation.question import named
     from agents_sim.analysis.estimation.scenarios import answer, questions_about
-    from agents_sim.specs import parse_value
+    from agents_sim.estimators import named
+    from agents_sim.values import parse_value
 
     scenario = load_scenario(file, settings, seed=seed)
     parts = (part for text in lengths or ["300"] for part in text.split(","))
@@ -85,7 +91,7 @@ def paper(
 ) -> None:
     """Run the experiment of the paper "HMM-based Trust Model", and draw its Figures 2 and 3."""
     from agents_sim.analysis.estimation import paper
-    from agents_sim.analysis.estimation.question import named
+    from agents_sim.estimators import named
 
     others = named(estimators) if estimators else {}
     _prepare(out, [_TABLE, *paper.FIGURES], overwrite)

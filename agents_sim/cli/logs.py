@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agents_sim.cli.estimation import Overwrite
-from agents_sim.cli.terminal import progress, require_free, say, show_table
+from agents_sim.cli.options import Overwrite, require_free
+from agents_sim.cli.terminal import progress, say, show_table
 from agents_sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ def replay(
     overwrite: Overwrite = False,
 ) -> None:
     """Score estimators on real logs, each outcome predicted from earlier ones only."""
-    from agents_sim.analysis.estimation.question import named
     from agents_sim.analysis.replay.league import DEFAULT_ESTIMATORS, FILES, Replay
+    from agents_sim.estimators import named
 
     specs = named(estimators or DEFAULT_ESTIMATORS)
     if out:

@@ -6,33 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agents_sim.cli.terminal import assignments, progress, say, show_table
+from agents_sim.cli.options import (
+    ScenarioFile,
+    Seed,
+    Settings,
+    load_scenario,
+)
+from agents_sim.cli.terminal import progress, say, show_table
 from agents_sim.errors import InputError
 
 if TYPE_CHECKING:
     from agents_sim.analysis.results import Analysis
-    from agents_sim.simulation.scenario import Scenario
 
-ScenarioFile = Annotated[
-    Path | None, typer.Argument(help="A scenario. By default, the starter.", show_default=False)
-]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a value, as in agents.beta.count=50."),
-]
-Seed = Annotated[int | None, typer.Option(help="Replaces the scenario's seed.")]
 Replicates = Annotated[int | None, typer.Option(help="How many independent worlds to play.")]
 
 _SCORES = {"estimation_error": "error, chosen", "estimation_error_all": "error, all"}
-
-
-def load_scenario(file: Path | None, settings: list[str] | None, **options: object) -> "Scenario":
-    from agents_sim.simulation.scenario import Scenario
-    from agents_sim.specs import parse_value
-
-    values = {key: parse_value(text) for key, text in assignments(settings, "--set").items()}
-    given = {key: value for key, value in options.items() if value is not None}
-    return Scenario.load(file, values | given)
 
 
 def new(file: Annotated[Path, typer.Argument(help="Where to write it.")]) -> None:

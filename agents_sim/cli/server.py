@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agents_sim.cli.runs import ScenarioFile, Seed, Settings, load_scenario
+from agents_sim.cli.options import ScenarioFile, Seed, Settings, load_scenario
 from agents_sim.cli.terminal import progress, say
 from agents_sim.errors import InputError
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agents_sim.cli.runs import Seed, Settings
-from agents_sim.cli.terminal import assignments, meter, say, show_table
+from agents_sim.cli.options import Seed, Settings, assignments
+from agents_sim.cli.terminal import meter, say, show_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,9 +61,9 @@ def sweep(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Discard a sweep in OUT.")] = False,
 ) -> None:
     """Play a scenario over many values. Repeat the command to resume or extend the sweep."""
-    from agents_sim.specs import parse_value
     from agents_sim.sweeps.design import FailedRunsWarning, Sweep
     from agents_sim.sweeps.sweep_files import parse_values
+    from agents_sim.values import parse_value
 
     values = {key: parse_value(text) for key, text in assignments(settings, "--set").items()}
     grid = assignments(vary, "--vary", once=True)
@@ -76,10 +76,8 @@ def sweep(
         method=method,
         replicates=replicates,
     )
-    for name in (
-        "distributed.client",
-        "distributed.batched",
-    ):  # They log tracebacks of a lost link.
+    # These log tracebacks of a lost link.
+    for name in ("distributed.client", "distributed.batched"):
         logging.getLogger(name).disabled = True
     try:
         with meter("Checking the design") as (advance, tell), warnings.catch_warnings():
@@ -128,6 +126,8 @@ def rerun(
         say("The sweep has no result for this run to compare with.", "yellow")
     elif rows.equals(stored[rows.columns]):
         say("Identical to the stored result.", "bold")
+    elif _agree(rows, stored[rows.columns]):
+        say("The same as the stored result, but for rounding.", "bold")
     else:
         releases = "; ".join(results.stored.packages)
         say(f"This differs from the stored result, which came from {releases}.", "red")
@@ -143,6 +143,14 @@ def analyze_sweep(folder: Path) -> None:
     from agents_sim.sweeps.results import write_results
 
     _show(write_results(folder))
+
+
+def _agree(rows: "pd.DataFrame", stored: "pd.DataFrame") -> bool:
+    """The last digits depend on the processor and on the release."""
+    import numpy as np
+
+    new, old = (table.select_dtypes("number").to_numpy(float) for table in (rows, stored))
+    return new.shape == old.shape and np.allclose(new, old, rtol=1e-9, atol=1e-12, equal_nan=True)
 
 
 def _show(results: "SweepResults") -> None:

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 import typer
@@ -110,24 +109,6 @@ def show_table(table: "pd.DataFrame", headings: Mapping[str, str], places: int =
     if not console.is_terminal:
         console.width = 200
     console.print(shown)
-
-
-def require_free(path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        raise InputError(f"{path}: already exists. Choose another --out, or add --overwrite.")
-
-
-def assignments(texts: list[str] | None, option: str, *, once: bool = False) -> dict[str, str]:
-    """Split each KEY=VALUE. A key's last value counts, unless it may be given only `once`."""
-    found = {}
-    for text in texts or []:
-        key, equals, value = text.partition("=")
-        if not equals:
-            raise InputError(f"{option} {text}: has no value. Write {option} KEY=VALUE.")
-        if once and key.strip() in found:
-            raise InputError(f"{option} {key}: is given twice. Put all its values in one.")
-        found[key.strip()] = value
-    return found
 
 
 def _cell(value: Any, spread: float, places: int) -> Text:

@@ -20,16 +20,14 @@ def best_models(
 
     States are added until `_PATIENCE` more have brought nothing.
     """
-    lengths = np.diff(histories.starts)
-    models = np.zeros((len(lengths), 1 + MOST_STATES + outcomes, MOST_STATES))
-    scores, chosen = np.full(len(lengths), -np.inf), np.zeros(len(lengths), int)
+    count = len(histories.starts) - 1
+    models = np.zeros((count, 1 + MOST_STATES + outcomes, MOST_STATES))
+    scores, chosen = np.full(count, -np.inf), np.zeros(count, int)
     for states in range(1, MOST_STATES + 1):
         hopeful = states - chosen <= _PATIENCE
         if not hopeful.any():
             break
-        rows = np.repeat(hopeful, lengths)
-        starts = np.concatenate([[0], np.cumsum(lengths[hopeful])])
-        fits = fit(Histories(histories.outcomes[rows], histories.elapsed[rows], starts), states)
+        fits = fit(histories.take(np.flatnonzero(hopeful)), states)
         parameters = states * (states - 1) + states * (outcomes - 1)
         score = np.array([each.log_likelihood for each in fits]) - parameters
         wins = score > scores[hopeful]

@@ -12,7 +12,7 @@ from agents_sim.arrays import MAX_OUTCOMES, Floats
 from agents_sim.errors import InputError, unknown
 from agents_sim.events.relations import as_set, cells_of, members, pasts_of, rivals_of
 from agents_sim.markov.distributions import SUM_TOLERANCE
-from agents_sim.specs import normal_key
+from agents_sim.values import normal_key
 
 Configuration: TypeAlias = frozenset[str]
 

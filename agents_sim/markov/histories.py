@@ -51,6 +51,15 @@ class Histories(NamedTuple):
         starts = np.arange(len(rows) + 1) * rows.shape[1]
         return cls(rows.ravel(), np.ones(rows.size, np.int32), starts)
 
+    def take(self, members: Offsets) -> "Histories":
+        return self.stretches(self.starts[members], np.diff(self.starts)[members])
+
+    def stretches(self, firsts: Offsets, lengths: Offsets) -> "Histories":
+        """New histories, each made of the `lengths` rows from one of `firsts`."""
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        rows = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+        return Histories(self.outcomes[rows], self.elapsed[rows], starts)
+
     def owners(self) -> Indices:
         """The history that each outcome belongs to."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))

@@ -11,7 +11,7 @@ from agents_sim.errors import InputError
 from agents_sim.markov import filtering, sampling, smoothing
 from agents_sim.markov.distributions import checked_parameters
 from agents_sim.markov.histories import History, as_symbols
-from agents_sim.markov.packing import pack, unpack
+from agents_sim.markov.packing import pack, true_predictions, unpack
 from agents_sim.markov.vectors import as_rows
 from agents_sim.markov.viterbi import viterbi
 
@@ -87,7 +87,7 @@ class HMM:
 
     def predict_from_state(self, state: ArrayLike) -> Floats:
         """The distribution of the next outcome given the state before the move: equation 7."""
-        predictions: Floats = (self.transition @ self.emission)[np.asarray(state)]
+        predictions: Floats = true_predictions(self._packed)[1:][np.asarray(state)]
         return predictions
 
     def filter(self, history: History) -> Floats:

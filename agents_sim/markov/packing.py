@@ -22,6 +22,11 @@ def unpack(packed: Floats) -> tuple[Floats, Floats, Floats]:
     return packed[..., 0, :], packed[..., 1:split, :], packed[..., split:, :].swapaxes(-1, -2)
 
 
+def true_predictions(packed: Floats) -> Floats:
+    """Equation 7: the odds of the next outcome before any move, and then from each state."""
+    return packed[..., : 1 + packed.shape[-1], :] @ unpack(packed)[2]
+
+
 def stack(models: Sequence[Floats], outcomes: int) -> Floats:
     """Join stacks of packed models, padding the smaller with states that are never reached."""
     states = max((batch.shape[-1] for batch in models), default=1)

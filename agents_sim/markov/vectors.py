@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 
 from agents_sim.arrays import Array, Floats
-from agents_sim.compiled import inlined
+from agents_sim.compiled import CACHE_LINE, inlined
 from agents_sim.markov.instructions import (
     VectorType,
     define_operator,
@@ -29,9 +29,6 @@ Rows: TypeAlias = Array
 Vector: TypeAlias = Any
 
 
-_CACHE_LINE = 64
-
-
 def as_rows(array: Floats) -> Rows:
     """View the last axis of a contiguous array as rows that a kernel can `load` and `store`."""
     return array.view(_row_dtype(array.shape[-1], 1))[..., 0]
@@ -39,11 +36,11 @@ def as_rows(array: Floats) -> Rows:
 
 def empty_rows(shape: tuple[int, ...], states: int, lanes: int = 1) -> Rows:
     dtype = _row_dtype(states, lanes)
-    if dtype.itemsize < _CACHE_LINE:
+    if dtype.itemsize < CACHE_LINE:
         return np.empty(shape, dtype)
     # A register that straddles two cache lines takes twice as long to load or store.
-    memory = np.empty(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % _CACHE_LINE)
+    memory = np.empty(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % CACHE_LINE)
 
 
 @cache

@@ -59,23 +59,23 @@ class Principal(mesa.Agent):  # type: ignore[misc]
 
     @property
     def behaviour(self) -> str | None:
-        return str(self._group.behaviour) if self._group.behaviour else None
+        return self._group.text_of("behaviour")
 
     @property
     def estimator(self) -> str | None:
-        return str(self._group.estimator) if self._group.estimator else None
+        return self._group.text_of("estimator")
 
     @property
     def policy(self) -> str | None:
-        return str(self._group.policy_in_use) if self._group.estimator else None
+        return self._group.text_of("policy")
 
     @property
     def reputation(self) -> str | None:
-        return str(self._group.reputation) if self._group.reputation else None
+        return self._group.text_of("reputation")
 
     @property
     def reporting(self) -> str | None:
-        return str(self._group.reporting_in_use) if self._group.estimator else None
+        return self._group.text_of("reporting")
 
     @property
     def state(self) -> int | None:

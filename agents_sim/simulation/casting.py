@@ -8,8 +8,8 @@ from agents_sim.errors import InputError
 from agents_sim.markov.packing import stack
 from agents_sim.simulation.behaviours import is_scripted, models_of
 from agents_sim.simulation.consistency import nodes_to_generate
+from agents_sim.simulation.footprint import require_memory
 from agents_sim.simulation.luck import Luck, Purpose
-from agents_sim.simulation.memory import require_memory
 from agents_sim.simulation.network import Network, edge_keys
 from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.simulation.placement import place

@@ -32,7 +32,7 @@ def parse_edge_list(content: bytes, directed: bool | None) -> Network:
     if directed is None:
         directed = bool(_DIRECTED.search(content[:2000]))
     table = TextTable(_without_remarks(content), may_be_one_column=False)
-    header, after, ends = _find_columns(table)
+    header, after, ends = _find_columns(table, content)
     cells = table.columns(ends, header, after, hints={})
     if not len(cells.columns[0]):
         return Network.of([], [], [])
@@ -67,16 +67,28 @@ def _without_remarks(content: bytes) -> bytes:
     return content
 
 
-def _find_columns(table: TextTable) -> tuple[Row | None, int, list[int]]:
+def _find_columns(table: TextTable, content: bytes) -> tuple[Row | None, int, list[int]]:
     """The header, the last line above the data, and the columns of the source and the target."""
     for row in table.body[:10]:
-        sources = [column for column, name in enumerate(row.fields) if _SOURCE.fullmatch(name)]
-        targets = [column for column, name in enumerate(row.fields) if _TARGET.fullmatch(name)]
+        sources, targets = _named_ends(row.fields)
         if sources and targets:
             return row, row.line, [sources[0], targets[0]]
         if _NUMBERED.fullmatch(",".join(row.fields[:2])):
             return row, row.line, [0, 1]
-    return None, max((row.line for row in table.headings()), default=0), [0, 1]
+    after = max((row.line for row in table.headings()), default=0)
+    for row in table.body[:1]:  # A header may be written as a comment, but so may a sentence.
+        for comment in content.split(b"\n", row.line - 1)[-2::-1]:
+            names = re.findall(r"[^\s,;|#%\"]+", comment.decode())
+            sources, targets = _named_ends(names)
+            is_header = len(names) == row.filled and len(sources) == len(targets) == 1
+            if is_header and abs(sources[0] - targets[0]) == 1:
+                return None, after, sources + targets
+    return None, after, [0, 1]
+
+
+def _named_ends(names: list[str]) -> tuple[list[int], list[int]]:
+    sources = [column for column, name in enumerate(names) if _SOURCE.fullmatch(name)]
+    return sources, [column for column, name in enumerate(names) if _TARGET.fullmatch(name)]
 
 
 def _sorted_ids(names: Column) -> tuple[list[Hashable], Indices]:

@@ -1,6 +1,7 @@
 """The part of a scenario that describes one group of principals."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Self
 
 import pydantic
@@ -13,14 +14,28 @@ from agents_sim.simulation.behaviours import BEHAVIOURS
 from agents_sim.simulation.policies import POLICIES
 from agents_sim.simulation.reputation import SCHEMES
 from agents_sim.simulation.reputation.reporting import REPORTING
-from agents_sim.specs import Catalogue, Count, NonNegative, Probability, Spec, normal_key
+from agents_sim.specs import Catalogue, Count, NonNegative, Probability, Spec
+from agents_sim.values import normal_key
 
 Utility = Annotated[float, Field(ge=-1e12, le=1e12)]
 Name = Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
 Names = Annotated[
     tuple[Name, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 ]
+CATALOGUES = {
+    "behaviour": BEHAVIOURS,
+    "estimator": ESTIMATORS,
+    "policy": POLICIES,
+    "reputation": SCHEMES,
+    "reporting": REPORTING,
+}
+DEFAULTS = {"policy": "epsilon-greedy", "reporting": "honest"}
 _PLACES = ("random", "highest-degree", "lowest-degree")
+
+
+@cache
+def _default(part: str) -> Spec:
+    return CATALOGUES[part].spec(DEFAULTS[part])
 
 
 def _spec_or_none(catalogue: Catalogue) -> PlainValidator:
@@ -122,11 +137,23 @@ class Group(Section):
 
     @property
     def policy_in_use(self) -> Spec:
-        return self.policy or POLICIES.spec("epsilon-greedy")
+        return self.policy or _default("policy")
 
     @property
     def reporting_in_use(self) -> Spec:
-        return self.reporting or REPORTING.spec("honest")
+        return self.reporting or _default("reporting")
+
+    @property
+    def parts(self) -> dict[str, Spec | None]:
+        """The pluggable parts that it has, or could have in its role, with defaults filled in."""
+        parts: dict[str, Spec | None] = {"behaviour": self.behaviour} if self.behaviour else {}
+        if self.estimator:
+            parts |= {"estimator": self.estimator, "policy": self.policy_in_use}
+            parts |= {"reputation": self.reputation, "reporting": self.reporting_in_use}
+        return parts
+
+    def text_of(self, part: str) -> str | None:
+        return str(spec) if (spec := self.parts.get(part)) else None
 
     def in_context(self, **context: object) -> Self:
         """A copy whose behaviours and estimator will be built with these attributes."""

@@ -6,7 +6,7 @@ from agents_sim.arrays import Floats, Indices, Outcomes
 from agents_sim.compiled import inlined, kernel
 from agents_sim.estimators.base import Clock
 from agents_sim.estimators.rearranging import carried
-from agents_sim.markov.packing import unpack
+from agents_sim.markov.packing import true_predictions
 
 
 class Insider:
@@ -15,7 +15,7 @@ class Insider:
     def __init__(self, models: Floats, clock: Clock) -> None:
         self._models, self._clock = models, clock
         states = models.shape[-1]
-        self._truths = models[:, : 1 + states] @ unpack(models)[2]
+        self._truths = true_predictions(models)
         self._beliefs = np.empty((0, 1 + states))
 
     def follow(self, model_of_chain: Indices, sources: Indices) -> None:

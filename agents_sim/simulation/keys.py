@@ -8,11 +8,13 @@ from typing import Any
 import pydantic
 
 from agents_sim.errors import InputError, unknown, within
+from agents_sim.simulation.groups import DEFAULTS
 from agents_sim.simulation.network_files import NetworkFile
-from agents_sim.specs import Spec, as_table, normal_key
+from agents_sim.specs import Spec, as_table
+from agents_sim.values import normal_key
 
 # What a key stands for while the scenario does not give it.
-_DEFAULTS = {"policy": "epsilon-greedy", "network": "market", "reporting": "honest"}
+_DEFAULTS = DEFAULTS | {"network": "market"}
 _REPLACES = {"count": "share", "share": "count"}
 
 
@@ -29,7 +31,7 @@ def anchored(document: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make the path of a network file relative to `folder`."""
     network = {normal_key(key): value for key, value in document.items()}.get("network")
     if isinstance(network, dict) and isinstance(file := _opened(network).get("file"), str):
-        network = {**_opened(network), "file": _within(folder, file)}
+        network = {**_opened(network), "file": _resolved(folder, file)}
         return {**_opened(document), "network": network}
     return dict(document)
 
@@ -37,18 +39,18 @@ def anchored(document: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 def anchored_value(key: str, value: Any, folder: Path) -> Any:
     """The same for the value of a dotted key."""
     if normal_key(key) == "network.file" and isinstance(value, str):
-        return _within(folder, value)
+        return _resolved(folder, value)
     return (
         anchored({"network": value}, folder)["network"] if normal_key(key) == "network" else value
     )
 
 
-def _within(folder: Path, file: str) -> Path:
+def _resolved(folder: Path, file: str) -> Path:
     # Unlike Path.expanduser, this leaves alone a name such as "~draft.gml".
     return folder / os.path.expanduser(file.replace("\\", "/"))  # noqa: PTH111
 
 
-def _set(section: Any, key: str, value: Any, within: str = "") -> dict[str, Any]:
+def _set(section: Any, key: str, value: Any, parent: str = "") -> dict[str, Any]:
     table = _opened(section)
     given, dot, rest = key.partition(".")
     name = normal_key(given)
@@ -62,7 +64,7 @@ def _set(section: Any, key: str, value: Any, within: str = "") -> dict[str, Any]
     if rest:
         inner = table.get(name) or _DEFAULTS.get(name, {})
         return {**table, name: _set(inner, rest, value, name)}
-    is_choice = name == "kind" or (name, within) == ("file", "network")
+    is_choice = name == "kind" or (name, parent) == ("file", "network")
     if is_choice and _kind_of(table) not in (None, _kind_of({name: value})):
         return {name: value}  # The old options belong to the old kind.
     table.pop(_REPLACES.get(name, ""), None)

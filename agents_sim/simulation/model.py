@@ -156,7 +156,7 @@ class TrustModel(mesa.Model):  # type: ignore[misc]
 
     def discard(self) -> None:
         """Free the memory now. A model is a cycle, which Python may be slow to collect."""
-        vars(self).clear()
+        self.__dict__.clear()
 
     @property
     def scenario(self) -> Scenario:

@@ -7,7 +7,7 @@ import numpy as np
 from agents_sim.arrays import Array, Floats, Indices, Offsets, Outcomes
 from agents_sim.compiled import Width, inlined, kernel, width
 from agents_sim.estimators.rearranging import carried
-from agents_sim.markov.packing import unpack
+from agents_sim.markov.packing import true_predictions, unpack
 from agents_sim.markov.sampling import draw, thresholds
 from agents_sim.simulation.behaviours import is_scripted
 from agents_sim.simulation.insider import Insider
@@ -165,7 +165,7 @@ def _tabulate(models: Floats, utilities: Floats) -> _Tables:
     emission = unpack(models)[2]
     count, states, outcomes = emission.shape
     moves = models[:, : 1 + states]
-    truth = np.minimum(moves @ emission, 1).reshape(-1, outcomes)
+    truth = np.minimum(true_predictions(models), 1).reshape(-1, outcomes)
     return _Tables(
         thresholds(moves.reshape(-1, states)),
         np.repeat(np.arange(count, dtype=np.int32) * (1 + states) + 1, 1 + states),

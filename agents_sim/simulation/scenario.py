@@ -22,8 +22,9 @@ from agents_sim.simulation.groups import Group, Name, Names, Section, Utility
 from agents_sim.simulation.network import Network
 from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.simulation.topologies import TOPOLOGIES
-from agents_sim.specs import Catalogue, Count, Probability, Spec, importing_from, normal_key
+from agents_sim.specs import Catalogue, Count, Probability, Spec, importing_from
 from agents_sim.text_files import read_text
+from agents_sim.values import normal_key
 
 MAX_SCENARIO_BYTES = 10_000_000
 _NETWORK_FILES = Catalogue("network file", {"network": NetworkFile}, methods=())

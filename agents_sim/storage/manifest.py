@@ -3,7 +3,7 @@
 import json
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pydantic
 from pydantic import Field
@@ -11,7 +11,7 @@ from pydantic import Field
 from agents_sim.errors import InputError
 from agents_sim.estimators.base import Clock
 from agents_sim.events.structure import EventStructure
-from agents_sim.simulation.groups import Group
+from agents_sim.simulation.groups import CATALOGUES, Group
 from agents_sim.simulation.scenario import Events, Scenario
 from agents_sim.storage.files import replacing
 
@@ -31,11 +31,7 @@ class GroupOutline(pydantic.BaseModel):
 
     @classmethod
     def of(cls, group: Group) -> "GroupOutline":
-        specs = {"behaviour": group.behaviour, "estimator": group.estimator}
-        specs["policy"] = group.policy_in_use if group.estimator else None
-        specs["reputation"] = group.reputation
-        specs["reporting"] = group.reporting_in_use if group.estimator else None
-        texts = {part: str(spec) if spec else None for part, spec in specs.items()}
+        texts = {part: group.text_of(part) for part in CATALOGUES}
         return cls(name=group.name, opinion_cost=group.witnesses.cost, **texts)
 
     @property
@@ -97,17 +93,26 @@ class Manifest(pydantic.BaseModel):
                 f"{folder}: is not a run folder, since it has no {MANIFEST}. Give the folder "
                 "that `agents-sim run --out` wrote."
             )
+        document = read_versioned(path, FORMAT_VERSION, damaged(path))
         try:
-            document = json.loads(path.read_bytes())
-            newer = document["format_version"] > FORMAT_VERSION
-            if not newer:
-                return cls.model_validate(document)
-        except (ValueError, KeyError, TypeError):
+            return cls.model_validate(document)
+        except ValueError:
             raise damaged(path) from None
+
+
+def read_versioned(path: Path, newest: int, if_damaged: InputError) -> Any:
+    """A manifest's JSON, unless a later release wrote it."""
+    try:
+        document = json.loads(path.read_bytes())
+        is_newer = document["format_version"] > newest
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        raise if_damaged from None
+    if is_newer:
         raise InputError(
             f"{path}: has format version {document['format_version']}, and this agents-sim reads "
-            f"up to {FORMAT_VERSION}. Upgrade agents-sim."
+            f"up to {newest}. Upgrade agents-sim."
         )
+    return document
 
 
 def damaged(path: Path) -> InputError:

@@ -10,7 +10,8 @@ from agents_sim.simulation.groups import Group, Section
 from agents_sim.simulation.network import Network
 from agents_sim.simulation.network_files import NetworkFile
 from agents_sim.simulation.scenario import Scenario
-from agents_sim.specs import Spec, plain
+from agents_sim.specs import Spec
+from agents_sim.values import plain
 
 SCENARIO = "scenario.toml"
 INPUTS = "inputs"
@@ -52,9 +53,7 @@ def _network_name(network: Network | NetworkFile) -> str:
 
 
 def _group_table(group: Group) -> dict[str, Any]:
-    table = dict(group) | {"witnesses": group.witnesses if group.estimator else None}
-    if group.estimator:
-        table |= {"policy": group.policy_in_use, "reporting": group.reporting_in_use}
+    table = dict(group) | group.parts | {"witnesses": group.witnesses if group.estimator else None}
     if isinstance(group.place, list):  # Nodes are matched as text, and may be tuples.
         table["place"] = [node if isinstance(node, int) else str(node) for node in group.place]
     return _written(table)

@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from agents_sim.errors import InputError
+from agents_sim.simulation.footprint import require_memory
 from agents_sim.simulation.frames import Labeller
-from agents_sim.simulation.memory import require_memory
 from agents_sim.simulation.model import TrustModel
 from agents_sim.simulation.records import Records
 from agents_sim.simulation.scenario import Scenario
@@ -19,20 +19,6 @@ RESULTS = ("summary.csv", "replicates.csv", "report.html")
 _BYTES_IN_A_PART = 28_000_000
 
 
-def check_free(folder: Path, *, overwrite: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    manifest = folder / MANIFEST
-    if not manifest.is_file() or b'"agents-sim run"' not in manifest.read_bytes():
-        raise InputError(
-            f"{folder}: already exists and is not a run. Choose a new or empty folder."
-        )
-    if not overwrite:
-        raise InputError(
-            f"{folder}: already holds a run. Choose another folder, or use --overwrite."
-        )
-
-
 def write_run(
     scenario: Scenario,
     folder: Path,
@@ -42,7 +28,7 @@ def write_run(
     first: int = 1,
 ) -> None:
     """Play the replicates from `first` on. Whatever stops the run, its whole steps are kept."""
-    check_free(folder, overwrite=overwrite)
+    _check_free(folder, overwrite=overwrite)
     require_memory(scenario, scenario.steps)
     model = TrustModel(scenario, replicate=first)  # If this fails, the folder is untouched.
     skipped = [0] * (first - 1)
@@ -100,3 +86,17 @@ class _Stream:
         tables.write_part(self._folder, replicate, steps, self._labeller.tables(records))
         self._manifest.steps_done[replicate - 1 :] = [steps[-1]]
         self._manifest.write(self._folder)
+
+
+def _check_free(folder: Path, *, overwrite: bool) -> None:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    manifest = folder / MANIFEST
+    if not manifest.is_file() or b'"agents-sim run"' not in manifest.read_bytes():
+        raise InputError(
+            f"{folder}: already exists and is not a run. Choose a new or empty folder."
+        )
+    if not overwrite:
+        raise InputError(
+            f"{folder}: already holds a run. Choose another folder, or use --overwrite."
+        )

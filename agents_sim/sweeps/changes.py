@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from agents_sim.specs import format_value
 from agents_sim.sweeps.planning import Recipe
+from agents_sim.values import format_value
 
 _IS_LEFT_BEHIND = """
     recipes.fingerprint NOT IN (SELECT fingerprint FROM planned)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agents_sim.analysis.intervals import half_width
-from agents_sim.specs import normal_key
+from agents_sim.analysis.intervals import half_width, tail_for_pairs
 from agents_sim.sweeps.labels import shown
+from agents_sim.values import normal_key
 
 CONTESTS = ("regret", "estimation_error")
 """The metrics by which winners are named. Lower is better."""
@@ -84,10 +84,7 @@ def contenders(
 
 
 def winners(block: pd.DataFrame, setting: Sequence[str], metric: str) -> pd.DataFrame:
-    """The best contender in each setting, and its lead over the next.
-
-    The best is picked after the fact, so the intervals allow for every possible pairing.
-    """
+    """The best contender in each setting, and its lead over the next."""
     index = ["setting", "contender"]
     runs = block.groupby([*index, "replicate"], sort=False)[metric].mean().dropna().reset_index()
     ranked = runs.groupby(index, sort=False)[metric].mean().sort_values(kind="stable").reset_index()
@@ -99,7 +96,7 @@ def winners(block: pd.DataFrame, setting: Sequence[str], metric: str) -> pd.Data
     leads = gaps.agg(["mean", "std", "count"]).reset_index()
     rivals = leads.groupby("setting").contender.transform("size").to_numpy()
     deviations, units = (leads[name].to_numpy(np.float64) for name in ("std", "count"))
-    leads["lead_ci"] = half_width(deviations, units, 0.025 / (rivals * (rivals + 1) / 2))
+    leads["lead_ci"] = half_width(deviations, units, tail_for_pairs(rivals + 1))
     is_beaten = (leads["mean"] > leads.lead_ci) | (np.isposinf(leads["mean"]) & (units > 1))
     leads["clear"] = is_beaten.groupby(leads.setting).transform("all")
     closest = leads.sort_values("mean", kind="stable").drop_duplicates("setting")

@@ -5,18 +5,18 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from numbers import Integral
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from agents_sim.errors import InputError
+from agents_sim.errors import InputError, whole_number, within
 from agents_sim.simulation.scenario import Scenario
-from agents_sim.specs import normal_key
 from agents_sim.sweeps import sampling, sweep_files
 from agents_sim.sweeps.labels import Named, label
+from agents_sim.values import normal_key
 
 if TYPE_CHECKING:
     from agents_sim.sweeps.results import SweepResults
@@ -63,11 +63,11 @@ class Sweep:
         self.sample = {key: sampling.Range.of(key, ends) for key, ends in (sample or {}).items()}
         if not self.sample and (points, method) != (None, None):
             raise InputError("there is no range to sample. Add one, as in --sample steps=100..900.")
-        self.points = _counted("points", 32 if points is None else points, MAX_CELLS)
+        self.points = whole_number("points", 32 if points is None else points, 1, MAX_CELLS)
         self.method = sampling.method_named(method or "sobol")
         if replicates is None:
             replicates = self.scenario.replicates
-        self.replicates = _counted("replicates", replicates, 100_000)
+        self.replicates = whole_number("replicates", replicates, 1, 100_000)
         in_cases = dict.fromkeys(key for case in self.cases for key in case)
         self.keys = [*in_cases, *self.sample, *self.vary]
         grid = math.prod(map(len, self.vary.values()))
@@ -86,10 +86,8 @@ class Sweep:
         given = {name: value for name, value in design.items() if value is not None}
         for name in ("vary", "sample"):
             given[name] = {**written.get(name, {}), **given.get(name, {})}
-        try:
+        with within(path) if written else nullcontext():
             return cls(scenario, **written | given)
-        except InputError as error:
-            raise InputError(f"{path}: {error}" if written else error) from None
 
     def __len__(self) -> int:
         """The number of cells."""
@@ -135,7 +133,7 @@ class Sweep:
             raise InputError(
                 "a cluster has its own workers. Give workers or a scheduler, not both."
             )
-        workers = None if workers is None else _counted("workers", workers, MAX_WORKERS)
+        workers = None if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
         options = coordinator.Options(workers, scheduler, keep_logs, update, overwrite)
         results = coordinator.run(self, Path(out), options, advance, tell)
         if results.failed:
@@ -195,9 +193,3 @@ def _bare(value: Any) -> Any:
     while isinstance(value, Named):
         value = value.value
     return value.item() if isinstance(value, np.generic) else value
-
-
-def _counted(name: str, given: object, most: int) -> int:
-    if isinstance(given, bool) or not isinstance(given, Integral) or not 1 <= int(given) <= most:
-        raise InputError(f"{name} is {given!r:.40}, but must be a whole number from 1 to {most:,}.")
-    return int(given)

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from agents_sim.errors import InputError
 from agents_sim.storage.files import replacing
-from agents_sim.storage.manifest import MANIFEST
+from agents_sim.storage.manifest import MANIFEST, read_versioned
 from agents_sim.storage.scenario_files import INPUTS
 
 FORMAT_VERSION = 1
@@ -42,16 +42,7 @@ def check_format(folder: Path) -> None:
         raise InputError(
             f"{folder}: is not a sweep folder. Give the folder that `agents-sim sweep --out` wrote."
         )
-    try:
-        version = json.loads((folder / MANIFEST).read_bytes())["format_version"]
-        is_newer = version > FORMAT_VERSION
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        raise damaged(folder / MANIFEST) from None
-    if is_newer:
-        raise InputError(
-            f"{folder / MANIFEST}: has format version {version}, and this agents-sim reads up to "
-            f"{FORMAT_VERSION}. Upgrade agents-sim."
-        )
+    read_versioned(folder / MANIFEST, FORMAT_VERSION, damaged(folder / MANIFEST))
 
 
 def damaged(path: Path) -> InputError:

@@ -13,8 +13,9 @@ from typing import Any
 
 import pydantic
 
-from agents_sim.specs import Spec, plain
+from agents_sim.specs import Spec
 from agents_sim.sweeps.essence import PACKAGE, essence, is_importable, is_installed, is_users
+from agents_sim.values import plain
 
 Digests = dict[str, str]
 """The SHA-256 of each input, by name."""
@@ -46,7 +47,7 @@ class Plugins:
     def modules(self, scenario: pydantic.BaseModel) -> Digests:
         found: Digests = {}
         for spec in _specs(scenario):
-            source = _class_of(spec)
+            source = spec.cls
             if is_users(source) and is_importable(source):
                 if source.__module__ not in self._modules:
                     self._modules[source.__module__] = self._read(source.__module__)
@@ -57,7 +58,7 @@ class Plugins:
         """Files that a plug-in's options name, and whatever the scenario's text cannot hold."""
         found: Digests = {}
         for number, spec in enumerate(_specs(scenario), 1):
-            source = _class_of(spec)
+            source = spec.cls
             if source is spec.source and not is_users(source):
                 continue
             for value in spec.options.values():
@@ -96,10 +97,6 @@ def _specs(part: object) -> Iterator[Spec]:
         for item in part:
             if not isinstance(item, str | int | float | None):
                 yield from _specs(item)
-
-
-def _class_of(spec: Spec) -> type:
-    return spec.source if inspect.isclass(spec.source) else type(spec.source)
 
 
 def _is_plain(value: Any) -> bool:

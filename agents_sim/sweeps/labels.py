@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from agents_sim.specs import Catalogue, format_value, plain
+from agents_sim.specs import Catalogue
+from agents_sim.values import format_value, plain
 
 _ANY_PART = Catalogue("part", {}, methods=("__init__",))
 

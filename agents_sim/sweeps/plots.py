@@ -11,6 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
 from agents_sim.analysis import style
+from agents_sim.analysis.formats import number
 from agents_sim.arrays import Floats
 from agents_sim.sweeps.labels import short, shown
 
@@ -21,12 +22,11 @@ _UNSURE = 0.3
 
 def ranking(table: pd.DataFrame, metric: str, order: list[str]) -> Axes:
     """Each contender's mean and interval, the best at the top."""
-    rows = table.sort_values(metric, ascending=False, kind="stable")
+    rows = table.sort_values(metric, kind="stable")
     axes = style.new_axes(height=1.2 + 0.3 * len(rows))
     colours = [style.colour(order.index(name)) for name in rows.contender]
-    places, spreads = np.arange(len(rows)), rows[f"{metric}_ci"].fillna(0)
-    axes.barh(places, style.finite(rows[metric]), 0.6, xerr=spreads, color=colours)
-    axes.set_yticks(places, [style.literal(name) for name in rows.contender])
+    labels = [number(value) for value in rows[metric]]
+    style.bars(axes, rows.contender, rows[metric], rows[f"{metric}_ci"], colours, labels)
     axes.set_xlabel(_words(metric))
     return axes
 

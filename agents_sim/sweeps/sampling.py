@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from agents_sim.errors import InputError, unknown
-from agents_sim.specs import normal_key, parse_value
+from agents_sim.values import normal_key, parse_value
 
 METHODS = ("sobol", "latin-hypercube")
 _RANGE = re.compile(r"(.+?)\.\.(.+?)(?::\s*(log))?\s*", re.IGNORECASE)

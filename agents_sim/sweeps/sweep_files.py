@@ -9,9 +9,9 @@ from typing import Any
 from agents_sim.errors import InputError, unknown, within
 from agents_sim.simulation.keys import anchored_value
 from agents_sim.simulation.scenario import MAX_SCENARIO_BYTES, Scenario
-from agents_sim.specs import normal_key, parse_value
 from agents_sim.sweeps.labels import Named
 from agents_sim.text_files import read_text
+from agents_sim.values import normal_key, parse_value
 
 DESIGN = ("vary", "cases", "sample", "points", "method", "replicates")
 _KEYS = ("scenario", "set", *DESIGN)

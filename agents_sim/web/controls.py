@@ -11,7 +11,8 @@ import solara
 from agents_sim.estimators.base import Clock
 from agents_sim.simulation.groups import Group
 from agents_sim.simulation.scenario import Scenario
-from agents_sim.specs import Spec, parse_value
+from agents_sim.specs import Spec
+from agents_sim.values import parse_value
 from agents_sim.web import edits
 from agents_sim.web.session import explain
 
@@ -90,7 +91,7 @@ def _group(group: Group, original: Scenario, change: Change) -> None:
     for size in ("count", "share"):
         if getattr(group, size) is not None:
             _value(f"agents.{group.name}.{size}", getattr(group, size), change)
-    for part, spec in edits.parts_of(group).items():
+    for part, spec in group.parts.items():
         _part(f"agents.{group.name}.{part}", spec, edits.kinds(part, group, original), change)
 
 

@@ -3,23 +3,12 @@
 import inspect
 from typing import Any, Literal, get_args, get_origin
 
-from agents_sim.estimators import ESTIMATORS
-from agents_sim.simulation.behaviours import BEHAVIOURS
-from agents_sim.simulation.groups import Group
-from agents_sim.simulation.policies import POLICIES
-from agents_sim.simulation.reputation import SCHEMES
-from agents_sim.simulation.reputation.reporting import REPORTING
+from agents_sim.simulation.groups import CATALOGUES, Group
 from agents_sim.simulation.scenario import Scenario
 from agents_sim.simulation.topologies import TOPOLOGIES
-from agents_sim.specs import Spec, format_value, parse_value, plain
+from agents_sim.specs import Spec
+from agents_sim.values import format_value, parse_value, plain
 
-_CATALOGUES = {
-    "behaviour": BEHAVIOURS,
-    "estimator": ESTIMATORS,
-    "policy": POLICIES,
-    "reputation": SCHEMES,
-    "reporting": REPORTING,
-}
 _NEED_EVENTS = ("protocol", "cells")
 _NEED_TWO_OUTCOMES = ("paper", "example-1")
 _SCRIPTS = ("on-off", "exit-scam", "drift")
@@ -33,21 +22,12 @@ ATTACKERS: dict[str, dict[str, Any]] = {
 }
 
 
-def parts_of(group: Group) -> dict[str, Spec | None]:
-    """The pluggable parts that a group has, or could have in its role."""
-    parts: dict[str, Spec | None] = {"behaviour": group.behaviour} if group.behaviour else {}
-    if group.estimator:
-        parts |= {"estimator": group.estimator, "policy": group.policy_in_use}
-        parts |= {"reputation": group.reputation, "reporting": group.reporting_in_use}
-    return parts
-
-
 def kinds(part: str, group: Group, original: Scenario) -> dict[str, Any]:
     """The value that each kind starts from. The scenario's own kinds start from its values."""
     offered: dict[str, Any] = {"none": "none"} if part == "reputation" else {}
     outcomes = original.outcomes
     unfit = _NEED_EVENTS * (not original.events) + _NEED_TWO_OUTCOMES * (outcomes > 2)
-    for kind in _CATALOGUES[part].built_in:
+    for kind in CATALOGUES[part].built_in:
         if kind not in unfit:
             needs = _needs(kind, outcomes) if part == "behaviour" else {}
             offered[kind] = {"kind": kind, **needs}
@@ -69,8 +49,7 @@ def kind_of(part: object) -> str:
 
 def values_of(spec: Spec, option: str) -> list[str]:
     """All that an option can be, if that is a short list."""
-    source = spec.source if inspect.isclass(spec.source) else type(spec.source)
-    kind = inspect.signature(source, eval_str=True).parameters[option].annotation
+    kind = inspect.signature(spec.cls, eval_str=True).parameters[option].annotation
     values = get_args(kind) if get_origin(kind) is Literal else (False, True) * (kind is bool)
     return [format_value(value) for value in values]
 

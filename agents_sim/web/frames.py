@@ -4,11 +4,9 @@ import math
 from functools import cache
 from typing import Any, NamedTuple
 
-import jinja2
 from matplotlib.colors import to_hex
 
-from agents_sim.analysis import hmm_plot, plots, style
-from agents_sim.analysis.formats import number
+from agents_sim.analysis import hmm_plot, pages, plots, style
 from agents_sim.analysis.traces import Trace
 from agents_sim.markov.hmm import HMM
 from agents_sim.web import network_view
@@ -154,11 +152,6 @@ class Painter:
 
 @cache
 def _parts() -> Any:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "assets"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["number"] = number
+    template = pages.environment("agents_sim.web", "assets").get_template("parts.html")
     scale = ", ".join(to_hex(style.CHANCE(stop / 4)) for stop in range(5))
-    return environment.get_template("parts.html").make_module({"scale": scale, "shown": SHOWN})
+    return template.make_module({"scale": scale, "shown": SHOWN})

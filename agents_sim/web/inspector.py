@@ -80,7 +80,7 @@ class Inspector:
     def learned_hmm(self) -> HMM:
         """The observer's own. If it keeps none, what it would have learned."""
         if isinstance(own := self._observers.estimator, FittedHMM):
-            row = row_of(self._model, self.observer, self.provider)
+            row = self._model.world.pair_between(self.observer, self.provider)
             return own.model(row - self._observers.pairs.start)
         fitted = (tracker.estimator for tracker in self._trackers.values())
         return next(each for each in fitted if isinstance(each, FittedHMM)).model(0)
@@ -101,10 +101,3 @@ class Inspector:
         self.meetings += len(steps)
         for tracker in self._trackers.values() if len(steps) else ():
             tracker.observe(np.zeros(len(steps), np.int32), outcomes, steps - self._before)
-
-
-def row_of(model: TrustModel, observer: int, provider: int) -> int:
-    """The row in `World.pairs` of the pair with these serials, or -1."""
-    world = model.world
-    rows = world.pairs_of_observer(observer)
-    return int(next(iter(rows[world.serials[world.pairs[rows, 1]] == provider]), -1))

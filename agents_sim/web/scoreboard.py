@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from agents_sim.analysis.estimates import Estimates, Sums
-from agents_sim.analysis.tally import METRICS, Tally, period_ends
+from agents_sim.analysis.metrics import METRICS
+from agents_sim.analysis.tally import Tally, period_ends
 from agents_sim.simulation.model import TrustModel
 from agents_sim.simulation.records import Records
 from agents_sim.storage.manifest import Outline

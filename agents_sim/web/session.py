@@ -18,7 +18,7 @@ from agents_sim.simulation.scenario import Scenario
 from agents_sim.specs import Spec
 from agents_sim.storage.runs import ModelRun
 from agents_sim.web.diary import NO_VISIT, WINDOW, Diary
-from agents_sim.web.inspector import Inspector, row_of
+from agents_sim.web.inspector import Inspector
 from agents_sim.web.scoreboard import Scoreboard
 from agents_sim.web.stage import Stage, among
 
@@ -61,7 +61,7 @@ class Session(mesa.Model):  # type: ignore[misc]
         self.stage = Stage(model.world, choices["pair"])
         self.inspector: Inspector | None = None
         self.failure = ""
-        self._inspect(row_of(model, *choices["pair"]))
+        self._inspect(model.world.pair_between(*choices["pair"]))
 
     def step(self) -> None:
         with self.lock:
@@ -120,7 +120,7 @@ class Session(mesa.Model):  # type: ignore[misc]
         specs = [ESTIMATORS.spec(spec) for spec in given if spec]
         with self.lock:
             if shown := self.inspector:
-                row = row_of(self.model, shown.observer, shown.provider)
+                row = self.model.world.pair_between(shown.observer, shown.provider)
                 self.inspector = Inspector(self.model, row, specs, self.diary)
             self.choices["compared"] = specs
 

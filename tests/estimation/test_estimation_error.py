@@ -105,6 +105,14 @@ def test_a_scripted_behaviour_has_no_floor():
     assert table.floor.isna().all()
 
 
+def test_a_built_in_script_is_averaged_over_its_members():
+    # After one outcome Beta gives it 2/3. Half of the members then repeat it, and half turn.
+    scam = "exit-scam:after=1,spread=1,good=1,bad=0"
+    [row] = sim.estimation_error(scam, "beta", 1, 4000, rng=1).itertuples()
+    assert row.error == pytest.approx(np.log([3 / 2, 3]).mean(), abs=4 * row.stderr)
+    assert 0 < row.stderr < 0.01
+
+
 def test_an_infinite_error_is_reported_as_infinite():
     [row] = sim.estimation_error(PAPER, "maximum-likelihood", 3, 9000, rng=5).itertuples()
     assert (row.error, row.excess, math.isnan(row.stderr)) == (math.inf, math.inf, True)

@@ -151,6 +151,14 @@ def test_faults_are_named(save, monkeypatch, block, content, options, message):
         read_log(save(content), **BY_NAME | options)
 
 
+@pytest.mark.parametrize("block", [40, 1 << 22])
+def test_a_fault_among_empty_lines_has_its_true_line(save, monkeypatch, block):
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", block)
+    spaced = (CLEAN + BODY + BODY.replace("3.25", "slow")).replace("\n", "\r\r\n")
+    with pytest.raises(InputError, match="line 23: the outcome 'slow'"):
+        read_log(save(spaced), **BY_NAME)
+
+
 def test_a_fault_names_the_right_one_of_many_files(save):
     logs = [save(CLEAN, "a.csv"), save(CLEAN.replace("0.5", "").replace("01-03", "13-03"), "b.csv")]
     with pytest.raises(InputError, match=r"b\.csv: line 3: cannot read the time"):

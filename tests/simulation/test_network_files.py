@@ -93,6 +93,19 @@ def test_direction_is_the_files_unless_it_is_given(read):
     assert edges_of(both) == {(1, 2), (2, 1)}
 
 
+@pytest.mark.parametrize(
+    ("text", "edge"),
+    [
+        ("# Links\n# target source\n\n2 1\n", (1, 2)),
+        ("% time,from,to\n7,2,1\n", (2, 1)),
+        ("# FromNodeId\tToNodeId\n2\t1\n", (2, 1)),
+        ("# Links to and from\n2 1 5 9\n", (2, 1)),
+    ],
+)
+def test_a_header_may_be_a_comment(read, text, edge):
+    assert edges_of(read(text, directed=True)) == {edge}
+
+
 def test_repeated_labels_do_not_merge_nodes(read):
     nodes = 'node [ id 4 label "Zürich" ] node [ id 9 label "Zürich" ]'
     gml = read(f"graph [ {nodes} {'edge [ source 4 target 9 ] ' * 2}]", "a.gml")

@@ -5,10 +5,13 @@ import networkx as nx
 import numpy as np
 import pytest
 import truth
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from worlds import OPEN, market, played
 
 import agents_sim as sim
+from agents_sim.simulation.lookup import positions
 
 
 def pairs_of(model):
@@ -153,3 +156,23 @@ def test_memory_follows_the_live_population():
     early, late = held_after(20), held_after(200)
     tracemalloc.stop()
     assert late - early < 8 * 200 * 6 * 4 * 2  # Less than the ids of the pairs that have passed.
+
+
+def test_histories_asked_for_along_the_way_are_those_of_the_log():
+    model = sim.TrustModel(market(**OPEN))
+    for steps in (0, 1, 1, 7, 40):
+        log = model.run(steps).table("interactions")
+        links = model.table("links").query("present")
+        for observer, provider in pairs_of(model):
+            theirs = (links.observer == observer) & (links.provider == provider)
+            began = max(links.step[theirs], default=0)
+            met = (log.observer == observer) & (log.provider == provider) & (log.step >= began)
+            assert model.history(observer, provider) == list(log.outcome[met])
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.integers(-9, 40), unique=True), st.lists(st.integers(-9, 40)))
+def test_positions_are_those_of_a_dict(keys, wanted):
+    places = {key: place for place, key in enumerate(keys)}
+    found = positions(np.array(keys, int), np.array(wanted, int))
+    assert found.tolist() == [places.get(value, -1) for value in wanted]

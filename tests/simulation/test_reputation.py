@@ -229,6 +229,12 @@ def test_the_oracle_filters_everybodys_outcomes():
         prior = belief / belief.sum() @ hmm.transition
 
 
+def test_the_oracle_is_up_to_date_between_consultations():
+    buyers = {"reputation": "oracle", "witnesses": {"every": 7}, "switch_below": -1}
+    log = played({"behaviour": "drift:over=60"}, buyers).interactions()
+    assert_allclose(log.predicted_1, log.truth_1)
+
+
 def test_under_the_pair_clock_the_oracle_gains_nothing_from_others():
     summary = sim.analyze(played(None, {"reputation": "oracle"}, clock="pair")).summary
     assert summary.excess[0] == pytest.approx(0, abs=1e-12)

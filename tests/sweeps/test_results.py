@@ -3,6 +3,7 @@
 import base64
 import gc
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -147,6 +148,8 @@ def test_any_row_can_be_played_again_from_the_folder_alone(project, cli, no_repo
     assert "already exists" in cli(*command).output
     assert "no cell 9" in cli("rerun", project.out, "--cell", 9).output
 
+    monkeypatch.setattr("sweep_probe.SUCCESS", sys.modules["sweep_probe"].SUCCESS + 1e-13)
+    assert "but for rounding" in cli("rerun", project.out, "--cell", 1).output
     monkeypatch.setattr("sweep_probe.SUCCESS", 0.1)
     assert cli("rerun", project.out, "--cell", 1).exit_code == 4
 

@@ -170,7 +170,7 @@ def test_every_kind_on_offer_fits_the_scenario(name):
     changes = [{"network": value} for value in edits.topologies(scenario, 100).values()]
     changes += [{"agents": edits.with_attackers(scenario, name)} for name in edits.ATTACKERS]
     for group in scenario.agents[0], scenario.agents[-1]:
-        for part in {"behaviour", "estimator", "policy"} & set(edits.parts_of(group)):
+        for part in {"behaviour", "estimator", "policy"} & set(group.parts):
             offered = edits.kinds(part, group, scenario).values()
             changes += [{f"agents.{group.name}.{part}": value} for value in offered]
     for change in changes:
@@ -181,12 +181,12 @@ def test_every_kind_on_offer_fits_the_scenario(name):
 def test_an_option_survives_being_shown_and_typed_back():
     for scenario in map(sim.Scenario.load, FILES):
         for group in scenario.agents:
-            for part, spec in edits.parts_of(group).items():
+            for part, spec in group.parts.items():
                 for option, value in spec.options.items() if spec else ():
                     table = edits.with_option(spec, option, edits.as_text(value))
                     changed = scenario.with_values({f"agents.{group.name}.{part}": table})
                     twin = changed.agents[scenario.agents.index(group)]
-                    assert edits.parts_of(twin)[part].table() == spec.table()
+                    assert twin.parts[part].table() == spec.table()
 
 
 def test_attackers_give_back_their_share():

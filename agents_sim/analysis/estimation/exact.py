@@ -6,22 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents_sim.analysis.estimation.question import (
-    Lengths,
-    Question,
-    named,
-    predict_after,
-    true_predictions,
-)
+from agents_sim.analysis.estimation.question import Lengths, Question, predict_after
 from agents_sim.analysis.scores import relative_entropy
 from agents_sim.arrays import Array, Floats, Offsets, Outcomes
 from agents_sim.errors import InputError
-from agents_sim.estimators import Estimator
+from agents_sim.estimators import Estimator, named
 from agents_sim.estimators.beta import Beta
 from agents_sim.estimators.beta_decay import BetaDecay
 from agents_sim.estimators.maximum_likelihood import MaximumLikelihood
 from agents_sim.estimators.oracle import Oracle
-from agents_sim.markov.packing import unpack
+from agents_sim.markov.packing import true_predictions, unpack
 from agents_sim.simulation.behaviours import is_scripted, models_of
 
 if TYPE_CHECKING:
@@ -41,7 +35,7 @@ def exact_error(behaviour: object, estimators: object, length: Lengths) -> "pd.D
 
 def exact(question: Question) -> "pd.DataFrame":
     model = _only_model(question.behaviour)
-    truth = true_predictions(model[None])[0]
+    truth = true_predictions(model)
     emission = unpack(model)[2]
     is_fixed = (emission == emission[0]).all()
     estimators = list(question.estimators.values())

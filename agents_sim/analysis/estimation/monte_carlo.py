@@ -7,24 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents_sim.analysis.estimation.question import (
-    GivenModel,
-    Lengths,
-    Question,
-    named,
-    predict_after,
-    true_predictions,
-    whole_number,
-)
+from agents_sim.analysis.estimation.question import Lengths, Question, predict_after
 from agents_sim.analysis.scores import relative_entropy
 from agents_sim.arrays import Floats, Outcomes, Seed
 from agents_sim.compiled import spread
-from agents_sim.estimators import ESTIMATORS, Estimator
+from agents_sim.errors import whole_number
+from agents_sim.estimators import ESTIMATORS, Estimator, named
+from agents_sim.estimators.given_model import GivenModel
 from agents_sim.estimators.oracle import Oracle
-from agents_sim.markov.distributions import checked_answers
 from agents_sim.markov.histories import Histories
+from agents_sim.markov.packing import true_predictions
 from agents_sim.markov.sampling import sample, thresholds
 from agents_sim.simulation.behaviours import is_scripted, models_of
+from agents_sim.simulation.scripts import as_script
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,12 +98,14 @@ def _markovian_batches(
 def _scripted_batches(
     question: Question, samples: int, rng: np.random.Generator
 ) -> Iterator[_Batch]:
-    script, longest = question.behaviour, max(question.lengths)
-    answers = [np.array(script.distribution(step)) for step in range(1, longest + 2)]
-    odds = checked_answers(f"{type(script).__name__}.distribution()", answers, question.outcomes)
+    script, ages = as_script(question.behaviour), np.arange(1, max(question.lengths) + 2)
     for size in _batch_sizes(question, samples):
-        rows = (rng.random((size, longest, 1)) >= thresholds(odds[:-1])).sum(-1, dtype=np.int16)
-        yield rows, odds[question.lengths, None].repeat(size, axis=1), None
+        quirks = rng.random(size).repeat(len(ages))
+        odds = script.distributions(np.tile(ages.astype(np.int32), size), quirks)
+        odds = odds.reshape(size, len(ages), -1)
+        draws = rng.random((size, len(ages) - 1, 1))
+        rows = (draws >= thresholds(odds[:, :-1])).sum(-1, dtype=np.int16)
+        yield rows, odds[:, question.lengths].swapaxes(0, 1), None
 
 
 def _score_each(question: Question, batches: list[_Batch]) -> list[tuple[Floats, Floats]]:

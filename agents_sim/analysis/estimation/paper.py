@@ -7,8 +7,9 @@ import numpy as np
 
 from agents_sim import markov
 from agents_sim.analysis.estimation.monte_carlo import monte_carlo
-from agents_sim.analysis.estimation.question import GivenModel, Question
+from agents_sim.analysis.estimation.question import Question
 from agents_sim.estimators import ESTIMATORS
+from agents_sim.estimators.given_model import GivenModel
 from agents_sim.simulation.behaviours import Paper
 from agents_sim.specs import Spec
 

@@ -57,16 +57,10 @@ def learning_curves(errors: pd.DataFrame, axes: Axes) -> None:
 
 
 def bars(errors: pd.DataFrame, axes: Axes) -> None:
-    places, spread = -np.arange(len(errors)), _spread(errors)
-    drawn = axes.barh(
-        places, style.finite(errors.error).fillna(0), 0.6, xerr=spread, color=style.colour(0)
-    )
-    axes.bar_label(drawn, [number(error, 4) for error in errors.error], padding=4, fontsize=9)
+    labels = [number(error, 4) for error in errors.error]
+    style.bars(axes, errors.estimator, errors.error, _spread(errors), style.colour(0), labels)
     axes.axvline(errors.floor.iloc[0], label=FLOOR, **_FLOOR_LOOK)
-    axes.set_yticks(places, [style.literal(name) for name in errors.estimator])
     axes.set_xlabel(_ERROR)
-    axes.margins(x=0.2)
-    axes.grid(visible=False, axis="y")
 
 
 def _curve(axes: Axes, x: Any, rows: pd.DataFrame, name: object, look: dict[str, Any]) -> None:

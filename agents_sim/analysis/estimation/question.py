@@ -1,19 +1,15 @@
 """What Monte Carlo and the exact sums share: the question, checked, and the table of answers."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from agents_sim import markov
 from agents_sim.arrays import Floats, Outcomes
-from agents_sim.errors import InputError
-from agents_sim.estimators import ESTIMATORS, Estimator, estimator
-from agents_sim.estimators.filtering import Filtering
+from agents_sim.errors import InputError, whole_number
+from agents_sim.estimators import Estimator, estimator
 from agents_sim.events.structure import EventStructure
 from agents_sim.markov.histories import Histories
-from agents_sim.markov.packing import unpack
 from agents_sim.simulation.behaviours import BEHAVIOURS, outcomes_of
 from agents_sim.specs import Spec
 
@@ -63,48 +59,6 @@ class Question:
             labels["length"] = np.tile(self.lengths, shape[0])
         values = {name: np.broadcast_to(column, shape).ravel() for name, column in columns.items()}
         return pd.DataFrame(labels | values)
-
-
-class GivenModel(Filtering):
-    """Filters with one HMM that was fitted beforehand: the paper's H_η (equation 6)."""
-
-    def __init__(self, model: "markov.HMM") -> None:
-        self._model = model
-
-    def allocate(self, tracks: int) -> None:
-        if self._model.outcomes != self.outcomes:
-            raise InputError(
-                f"the HMM given as an estimator has {self._model.outcomes} outcomes, but the "
-                f"behaviour has {self.outcomes}. Fit it with outcomes={self.outcomes}."
-            )
-        self._filters = markov.Filters(self._model.packed[None].copy(), np.zeros(tracks, np.int32))
-
-
-def named(estimators: Any) -> dict[str, Spec]:
-    """Check one estimator or many. Each goes by the name that the user wrote."""
-    many = isinstance(estimators, Iterable) and not isinstance(estimators, str | Mapping)
-    specs: dict[str, Spec] = {}
-    for given in estimators if many else [estimators]:
-        if hasattr(given, "emission"):  # An `HMM`, recognised without importing Numba.
-            name, spec = "given HMM", ESTIMATORS.spec(GivenModel(given))
-        else:
-            spec = ESTIMATORS.spec(given)
-            name = given.strip() if isinstance(given, str) else str(spec)
-        specs[f"{name} ({len(specs) + 1})" if name in specs else name] = spec
-    if not specs:
-        raise InputError('there is no estimator to score. Give some, such as ["beta", "hmm"].')
-    return specs
-
-
-def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    if not isinstance(value, Real) or not low <= float(value) <= high or value % 1:
-        raise InputError(f"{name} is {value!r}, but must be a whole number from {low} to {high:,}.")
-    return int(float(value))
-
-
-def true_predictions(models: Floats) -> Floats:
-    """Equation 7 for each packed model: a row for the time before any move, then for each state."""
-    return models[:, : 1 + models.shape[-1]] @ unpack(models)[2]
 
 
 def predict_after(estimator: Estimator, rows: Outcomes) -> Floats:

@@ -9,19 +9,13 @@ import numpy as np
 import pandas as pd
 
 from agents_sim.analysis.replay.goodness import goodness_of_fit
-from agents_sim.analysis.replay.kinds import (
-    Kind,
-    one_after_another,
-    one_kind_each,
-    shared_kinds,
-    stretches,
-)
+from agents_sim.analysis.replay.kinds import Kind, one_after_another, one_kind_each, shared_kinds
 from agents_sim.arrays import Floats, Seed
-from agents_sim.errors import InputError
+from agents_sim.errors import InputError, whole_number
 from agents_sim.markov.histories import Histories
-from agents_sim.specs import format_value
 from agents_sim.storage.files import replacing
 from agents_sim.storage.logs import Logs, OutcomeLog, read_log
+from agents_sim.values import format_value
 
 if TYPE_CHECKING:
     from agents_sim.simulation.scenario import Scenario
@@ -87,10 +81,8 @@ class FittedScenario:
     """The result of `fit_scenario`."""
 
     def __init__(self, log: OutcomeLog, kinds: int, states: int | None, rng: Seed) -> None:
-        if not 1 <= kinds <= MOST_KINDS:
-            raise InputError(f"kinds is {kinds}, but must be from 1 to {MOST_KINDS}.")
-        if states is not None and not 1 <= states <= MOST_GIVEN_STATES:
-            raise InputError(f"states is {states}, but must be from 1 to {MOST_GIVEN_STATES}.")
+        kinds = whole_number("kinds", kinds, 1, MOST_KINDS)
+        states = None if states is None else whole_number("states", states, 1, MOST_GIVEN_STATES)
         self.log, generator = log, np.random.default_rng(rng)
         self._histories = histories = _sample(log, kinds, generator)
         self.notes: list[str] = []
@@ -200,7 +192,7 @@ def _sample(log: OutcomeLog, kinds: int, rng: np.random.Generator) -> Histories:
         shuffled = rng.permutation(chosen)
         chosen = np.sort(shuffled[np.cumsum(lengths[shuffled]) <= _MOST_OUTCOMES])
     whole = Histories(log.outcomes[order], elapsed, starts)
-    histories = stretches(whole, (starts[1:] - lengths)[chosen], lengths[chosen])
+    histories = whole.stretches((starts[1:] - lengths)[chosen], lengths[chosen])
     histories.elapsed[histories.starts[:-1]] = 1
     if (steps := histories.elapsed.sum()) > _MOST_STEPS:
         raise InputError(

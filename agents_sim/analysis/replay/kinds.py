@@ -26,7 +26,7 @@ class Kind(NamedTuple):
 def one_kind_each(histories: Histories, outcomes: int, states: int | None) -> list[Kind]:
     kinds = []
     for members in np.arange(len(histories.starts) - 1)[:, None]:
-        model = _best_model(selected(histories, members), outcomes, states)
+        model = _best_model(histories.take(members), outcomes, states)
         # One history says next to nothing about its first state.
         kinds.append(
             Kind(markov.HMM(model.stationary(), model.transition, model.emission), members)
@@ -51,12 +51,12 @@ def shared_kinds(
     lowest, count = math.inf, 1
     while True:
         kinds = [
-            Kind(_best_model(selected(histories, members), outcomes, states), members)
+            Kind(_best_model(histories.take(members), outcomes, states), members)
             for members in np.array_split(ranked, count)
         ]
         if count > 1:
             kinds = [
-                Kind(_best_model(selected(histories, members), outcomes, states, model), members)
+                Kind(_best_model(histories.take(members), outcomes, states, model), members)
                 for model, members in _regrouped(histories, kinds, rng)
             ]
         likelihood = logsumexp(_log_joint(histories, kinds), axis=0).sum()
@@ -70,17 +70,6 @@ def shared_kinds(
         count = min(2 * count, most)
 
 
-def selected(histories: Histories, members: Offsets) -> Histories:
-    return stretches(histories, histories.starts[members], np.diff(histories.starts)[members])
-
-
-def stretches(histories: Histories, firsts: Offsets, lengths: Offsets) -> Histories:
-    """New histories, each made of the `lengths` rows from one of `firsts`."""
-    starts = np.concatenate([[0], np.cumsum(lengths)])
-    rows = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
-    return Histories(histories.outcomes[rows], histories.elapsed[rows], starts)
-
-
 def _regrouped(histories: Histories, kinds: list[Kind], rng: np.random.Generator) -> list[Kind]:
     """Stochastic EM. Taking each history's likeliest kind would turn luck into differences."""
     for _ in range(_ROUNDS):
@@ -88,7 +77,7 @@ def _regrouped(histories: Histories, kinds: list[Kind], rng: np.random.Generator
         drawn = (chances.cumsum(axis=0)[:-1] < rng.random(chances.shape[1])).sum(axis=0)
         groups = [(kind.model, np.flatnonzero(drawn == k)) for k, kind in enumerate(kinds)]
         kinds = [
-            Kind(_fit(selected(histories, members), start=model, iterations=10).model, members)
+            Kind(_fit(histories.take(members), start=model, iterations=10).model, members)
             for model, members in groups
             if len(members)
         ]

@@ -1,6 +1,5 @@
 """Estimators scored on a real log, each outcome predicted from earlier ones only."""
 
-import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from os import PathLike
@@ -11,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from agents_sim.analysis import scores
-from agents_sim.analysis.estimation.question import named
 from agents_sim.analysis.formats import number
-from agents_sim.analysis.intervals import ratio_with_interval
+from agents_sim.analysis.intervals import ratio_with_interval, tail_for_pairs
 from agents_sim.analysis.replay.scoring import Playback, Watched, total_scores, units_of
 from agents_sim.arrays import Array, Offsets
+from agents_sim.estimators import named
 from agents_sim.specs import Spec
 from agents_sim.storage.files import write_csv
 from agents_sim.storage.logs import Logs, OutcomeLog, read_log
@@ -66,8 +65,7 @@ class Replay:
         table = pd.DataFrame({"estimator": list(self._totals), "outcomes": len(self.log)})
         table["log_loss"], table["log_loss_ci"] = ratio_with_interval(losses, counts)
         best = table.log_loss.argmin()
-        # The best is picked after the fact, so the intervals allow for every possible pairing.
-        tail = 0.025 / max(math.comb(len(table), 2), 1)
+        tail = tail_for_pairs(len(table))
         with np.errstate(invalid="ignore"):  # The best may itself be infinite.
             gaps = losses - losses[:, [best]]
         table["behind"], table["behind_ci"] = ratio_with_interval(gaps, counts, tail)

@@ -18,16 +18,12 @@ _MOST_CURVES, _FEWEST_IN_A_BIN = 3, 10
 
 
 def league(replay: "Replay", axes: Axes | None = None) -> Axes:
-    table = replay.league.sort_values("rank", kind="stable")[::-1]
+    table = replay.league.sort_values("rank", kind="stable")
     axes = axes or style.new_axes(height=max(3.5, 0.3 * len(table)))
-    gaps, colours = style.finite(table.behind).fillna(0), [style.colour(i) for i in table.index]
-    bars = axes.barh(range(len(table)), gaps, 0.6, xerr=table.behind_ci.fillna(0), color=colours)
+    colours = [style.colour(index) for index in table.index]
     labels = [number(gap, 4) if gap else "best" for gap in table.behind]
-    axes.bar_label(bars, labels, padding=4, fontsize=9)
-    axes.set_yticks(range(len(table)), [style.literal(name) for name in table.estimator])
+    style.bars(axes, table.estimator, table.behind, table.behind_ci, colours, labels)
     axes.set_xlabel("Log loss above the best (nats)")
-    axes.margins(x=0.2)
-    axes.grid(visible=False, axis="y")
     return axes
 
 

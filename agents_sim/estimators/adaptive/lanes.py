@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from agents_sim.arrays import Array
@@ -21,7 +20,6 @@ Lanes: TypeAlias = Any
 LANES = 8
 
 _REGISTER = ir.VectorType(ir.FloatType(), LANES)
-_CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 _INDICES = ir.VectorType(_INDEX, LANES)
 
@@ -86,20 +84,6 @@ def summed(lanes: Any) -> Any:
         return builder.extract_element(sums, _INDEX(0))
 
     return types.float32, emit
-
-
-@instruction
-def prefetch(record: Any) -> Any:
-    """Start bringing a record into the cache."""
-
-    def emit(builder: Any, address: Any) -> None:
-        first = builder.bitcast(address, cgutils.voidptr_t)
-        signature = ir.FunctionType(ir.VoidType(), [first.type, _INDEX, _INDEX, _INDEX])
-        call = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        for offset in range(0, record.size, _CACHE_LINE):
-            builder.call(call, [cgutils.gep(builder, first, offset), *map(_INDEX, (0, 2, 1))])
-
-    return types.void, emit
 
 
 @inlined

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from agents_sim.arrays import Array, Floats, Indices, Outcomes
-from agents_sim.compiled import inlined, kernel
+from agents_sim.compiled import inlined, kernel, look_ahead
 from agents_sim.estimators.adaptive import cycles, outlook, owners, spells, tallies
-from agents_sim.estimators.adaptive.lanes import alike, fetch, larger, prefetch, put, summed
+from agents_sim.estimators.adaptive.lanes import alike, fetch, larger, put, summed
 from agents_sim.estimators.adaptive.records import BLANK, Layout, Record, layout
 
 _PRIOR = np.array(
@@ -84,9 +84,8 @@ def observe(
 ) -> None:
     """The slots are those of each row."""
     for row, slot in enumerate(slots):
-        following = slots[min(row + 1, len(slots) - 1)]
-        prefetch(track_records[following])
-        prefetch(outlooks[following])
+        look_ahead(track_records, slots, row, 1)
+        look_ahead(outlooks, slots, row, 1)
         track, owner = track_records[slot], owner_records[owner_slots[row]]
         is_owned = owner_slots[row] != BLANK
         if track.tallies.seen:
@@ -114,7 +113,7 @@ def forecast(
 ) -> None:
     """`evidence` is left alone for a stranger, and may be empty."""
     for row, slot in enumerate(slots):
-        prefetch(outlooks[slots[min(row + 4, len(slots) - 1)]])
+        look_ahead(outlooks, slots, row, 4)
         if slot == BLANK:
             owners.predict_stranger(owner_records[owner_slots[row]], predictions[row])
             continue
