@@ -1,6 +1,7 @@
 """Reads a user's text file, gzipped or not, in whatever encoding it was saved."""
 
 import gzip
+import math
 import zlib
 from pathlib import Path
 
@@ -21,7 +22,9 @@ def read_utf8(path: Path, limit: int) -> bytes:
     """`read_text` as UTF-8, which spares a large file from being decoded."""
     content = _unpacked(path, limit)
     if not content.isascii():
-        decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False)
+        decoded = from_bytes(
+            content, cp_isolation=_ENCODINGS, threshold=math.inf, enable_fallback=False
+        )
         if not decoded:
             raise InputError(f"{path}: is not text. Save it as UTF-8.")
         best = min(decoded, key=lambda match: "utf_8" not in match.could_be_from_charset)

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from simulation import scenario, seconds
+from speed import scenario, seconds
 
 import agents_sim as sim
 

@@ -1,5 +1,6 @@
 import html
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,3 +134,9 @@ def test_names_stay_text(name, tmp_path):
     assert "<b>x" not in page
     assert "://" not in page
     assert pd.read_csv(tmp_path / "summary.csv").group[0] == name.replace("=", "'=")
+
+
+def test_ids_that_differ_only_in_case_are_noted():
+    graph = nx.complete_graph(["Cara", "CARA", *map(str, range(18))])
+    [note] = sim.analyze(played(network=graph, steps=2)).notes
+    assert "letter case are separate nodes: 'Cara', 'CARA'" in note

@@ -201,7 +201,17 @@ def test_a_part_has_fewer_rows_when_they_are_wide(tmp_path, monkeypatch):
 
 
 def test_a_stored_scenario_still_plays_the_log_that_it_played():
-    model = sim.TrustModel(sim.Scenario.load(VERSION_1 / "scenario.toml")).run()
+    scenario = sim.Scenario.load(VERSION_1 / "scenario.toml", {"network.integer_ids": True})
+    model = sim.TrustModel(scenario).run()
     stored, played = pd.read_parquet(VERSION_1 / "interactions"), model.interactions()
     stored = stored.query("replicate == 1")[played.columns]
     assert_frame_equal(played, stored, check_dtype=False, check_categorical=False)
+
+
+@pytest.mark.parametrize("name", [int, "{}".format, "n{}".format])
+def test_a_graph_keeps_its_ids_when_its_folder_is_run_again(tmp_path, name):
+    graph = nx.relabel_nodes(nx.complete_graph(20), name)
+    scenario = market({"joins": 0.3}, network=graph, steps=10)
+    write_run(scenario, tmp_path, overwrite=False)
+    again = sim.TrustModel(sim.Scenario.load(tmp_path / "scenario.toml")).run()
+    assert_frame_equal(again.interactions(), sim.TrustModel(scenario).run().interactions())

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from agents_sim.analysis.intervals import ratio_with_interval, tail_for_pairs
+from agents_sim.simulation.network import Network
 from agents_sim.simulation.placement import NOBODY
 
 if TYPE_CHECKING:
@@ -66,9 +67,16 @@ def notes(analysis: "Analysis") -> list[str]:
         found.append("The warm-up was not over, so the summary includes it.")
     if empty := np.count_nonzero(analysis.world.group_of_node == NOBODY):
         found.append(f"{empty:,} of the {len(analysis.world.network):,} nodes have no agent.")
+    if twins := _differing_in_case(analysis.world.network):
+        found.append(f"Ids that differ only in letter case are separate nodes: {twins}.")
     if idle := analysis.summary.idle.sum():
         observers = analysis.summary.observers.sum()
         found.append(
             f"{round(idle, 1):,g} of {observers:,} observers start with no provider, and are idle."
         )
     return found
+
+
+def _differing_in_case(network: Network) -> str:
+    ids = pd.Series([] if network.integer_ids else [*map(str, network.ids)], dtype=str)
+    return ", ".join(map(repr, ids[ids.str.lower().duplicated(keep=False)].head(4)))

@@ -75,7 +75,15 @@ def _find_columns(table: TextTable, content: bytes) -> tuple[Row | None, int, li
             return row, row.line, [sources[0], targets[0]]
         if _NUMBERED.fullmatch(",".join(row.fields[:2])):
             return row, row.line, [0, 1]
-    after = max((row.line for row in table.headings()), default=0)
+    headings = table.headings()
+    for row in headings[-1:]:
+        sources, targets = _named_ends(row.fields)
+        if row.filled > 1 and (targets[:1] == [0] or sources[:1] == [1]):
+            raise InputError(
+                f"line {row.line} names only one end of an edge, and not in its usual place. Call "
+                "the two columns source and target."
+            )
+    after = max((row.line for row in headings), default=0)
     for row in table.body[:1]:  # A header may be written as a comment, but so may a sentence.
         for comment in content.split(b"\n", row.line - 1)[-2::-1]:
             names = re.findall(r"[^\s,;|#%\"]+", comment.decode())

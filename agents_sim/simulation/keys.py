@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +98,7 @@ def _opened(section: Any) -> dict[str, Any]:
     if isinstance(section, Spec):
         return section.unchecked()
     if isinstance(section, NetworkFile):
-        return {"file": section.file, "directed": section.directed}
+        return asdict(section)
     if isinstance(section, pydantic.BaseModel):
         return dict(section)
     if not isinstance(section, str | Mapping):

@@ -59,6 +59,10 @@ class Network:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def integer_ids(self) -> bool:
+        return bool(self._labels.dtype != object)
+
     def degrees(self) -> Offsets:
         return np.bincount(self.edges.ravel(), minlength=len(self))
 

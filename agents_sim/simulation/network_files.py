@@ -23,6 +23,8 @@ class NetworkFile:
     file: Path
     directed: bool | None = None
     """By default, what the file says; an edge list that says nothing is undirected."""
+    integer_ids: bool = False
+    """GraphML holds every id as text."""
 
     @cached_property
     def network(self) -> Network:
@@ -34,6 +36,8 @@ class NetworkFile:
                 network = parse(content.decode())
             else:
                 network = parse_edge_list(content, self.directed)
+            if self.integer_ids:
+                network = _with_integer_ids(network)
         if not len(network):
             raise InputError(f"{self.file}: has no nodes. Check that it is the right file.")
         if self.directed in (None, network.directed):
@@ -114,6 +118,13 @@ def _parse_pajek(text: str) -> Network:
 
 def _vertex(number: str | int, labels: Sequence[Hashable]) -> int:
     return range(1, len(labels) + 1).index(int(number))
+
+
+def _with_integer_ids(network: Network) -> Network:
+    for node in network.ids:
+        if not re.fullmatch(r"0|-?[1-9][0-9]*", str(node)):
+            raise InputError(f"the node {node!r:.60} is no whole number. Leave integer_ids out.")
+    return replace(network, ids=[int(str(node)) for node in network.ids])
 
 
 def _named_by_label(network: Network) -> Network:

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from importlib import resources
 from os import PathLike
 from pathlib import Path
@@ -39,7 +40,7 @@ def _as_network(given: Any) -> Spec | NetworkFile | Network:
         if "kind" in given:
             raise InputError("has both a kind and a file. Keep one.")
         file: NetworkFile = _NETWORK_FILES.spec({"kind": "network", **given}).build()
-        return NetworkFile(file.file.absolute(), file.directed)
+        return replace(file, file=file.file.absolute())
     return TOPOLOGIES.spec(given)
 
 

@@ -26,6 +26,8 @@ def resolved_text(scenario: Scenario, network_file: str | None = None) -> str:
         table = {"file": network_file or _network_name(network)}
         if isinstance(network, NetworkFile) and network.directed is not None:
             table["directed"] = network.directed
+        if network.integer_ids:
+            table["integer_ids"] = True
     document = dict(scenario) | {
         "utilities": None if scenario.events else scenario.outcome_utilities.tolist(),
         "snapshots": dict(scenario.snapshots) | {"every": scenario.snapshot_interval},

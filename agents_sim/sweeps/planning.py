@@ -5,6 +5,7 @@ import pickle
 import re
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -72,9 +73,10 @@ class Plan:
         inputs: Digests = self.plugins.modules(scenario) | self.plugins.others(scenario)
         if not isinstance(scenario.network, Spec):
             name, inputs[name], _ = self._network(scenario)
-            is_file = isinstance(scenario.network, NetworkFile)
-            directed = scenario.network.directed if is_file else None
-            scenario = scenario.model_copy(update={"network": NetworkFile(Path(name), directed)})
+            file = NetworkFile(Path(name))
+            if isinstance(scenario.network, NetworkFile):
+                file = replace(scenario.network, file=Path(name))
+            scenario = scenario.model_copy(update={"network": file})
         for name, code in inputs.items():
             if (content := self._contents.get(code, self.plugins.contents.get(code))) is not None:
                 self.files[f"{bundle_name(inputs)}/{name}"] = content

@@ -29,6 +29,7 @@ SPELLINGS = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
+    "colour codes": CLEAN.replace("Zoë", "\x1b[31mZoë\x1b[0m"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN.strip(),
     "UTF-16": CLEAN.encode("utf-16"),

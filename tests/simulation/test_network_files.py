@@ -106,6 +106,12 @@ def test_a_header_may_be_a_comment(read, text, edge):
     assert edges_of(read(text, directed=True)) == {edge}
 
 
+def test_a_header_that_names_one_end_out_of_place_is_refused(read):
+    assert edges_of(read("user,target\n2,1\n", directed=True)) == {(2, 1)}
+    with pytest.raises(InputError, match="line 1 names only one end"):
+        read("target,weight\n2,1\n")
+
+
 def test_repeated_labels_do_not_merge_nodes(read):
     nodes = 'node [ id 4 label "Zürich" ] node [ id 9 label "Zürich" ]'
     gml = read(f"graph [ {nodes} {'edge [ source 4 target 9 ] ' * 2}]", "a.gml")

@@ -1,10 +1,10 @@
-"""The simulator beside a plain Mesa model, and at scale.
+"""The simulator beside a plain Mesa model and at scale, and every feature at two sizes.
 
-    python benchmarks/simulation.py              every table, in about ten minutes
-    python benchmarks/simulation.py ratios       or: variants, scale, start
+    python benchmarks/speed.py              every table, in about twenty minutes
+    python benchmarks/speed.py ratios       or: variants, scale, start, features
 
-The scenario is that of plain_mesa.py: ten sellers known to each buyer, and a seller for every ten
-buyers. Unless it says otherwise, a time is the best of three.
+But for `features`, the scenario is that of plain_mesa.py: ten sellers known to each buyer, and a
+seller for every ten buyers. Unless it says otherwise, a time is the best of three.
 """
 
 import gc
@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 import plain_mesa
+from features import JOBS
 
 import agents_sim as sim
 from agents_sim.storage.scenario_files import resolved_text
@@ -172,8 +173,27 @@ def start():
     print(f"--help: {helping:.2f} s")
 
 
+def features():
+    print(
+        f"{'seconds, once each':44}{'Python':>8}{'x10':>7}{'command':>9}{'x10':>7}{'GiB':>6}{'x10':>6}"
+    )
+    for name, (make, size, unit) in JOBS.items():
+        figures = []
+        for scale in (1, 10):
+            with tempfile.TemporaryDirectory() as folder:
+                call, arguments = make(size * scale, Path(folder))
+                # The first of two calls loads the kernels.
+                in_python = seconds(call, repeats=2 if scale == 1 else 1)
+                figures.append((in_python, *command("-m", "agents_sim", *arguments)))
+        pairs = zip(zip(*figures, strict=True), (8, 9, 6), (7, 7, 6), strict=True)
+        cells = "".join(
+            f"{small:{left}.1f}{large:{right}.1f}" for (small, large), left, right in pairs
+        )
+        print(f"{f'{name}, {size:,} {unit}':44}{cells}", flush=True)
+
+
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (ratios, variants, scale, start)}
+    tables = {table.__name__: table for table in (ratios, variants, scale, start, features)}
     for name in sys.argv[1:] or tables:
         tables[name]()
         print()
