@@ -9,7 +9,6 @@ seller for every ten buyers. Unless it says otherwise, a time is the best of thr
 
 import gc
 import logging
-import os
 import statistics
 import subprocess
 import sys
@@ -127,14 +126,19 @@ def variants():
             print(f"{key:8}{value:24}{for_each_edge(**{key: value}) / usual:5.1f}x", flush=True)
 
 
+# A process inherits its parent's peak, so a small one stands between.
+METER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20)
+"""
+
+
 def command(*arguments):
     """The seconds and the peak GiB of a fresh Python."""
-    began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 2**20
+    figures = subprocess.check_output([sys.executable, "-c", METER, *arguments])
+    return tuple(map(float, figures.split()))
 
 
 def scale():
@@ -174,9 +178,7 @@ def start():
 
 
 def features():
-    print(
-        f"{'seconds, once each':44}{'Python':>8}{'x10':>7}{'command':>9}{'x10':>7}{'GiB':>6}{'x10':>6}"
-    )
+    print(f"{'At this size, and at ten times':44}{'Python, s':>16}{'command, s':>16}{'GiB':>16}")
     for name, (make, size, unit) in JOBS.items():
         figures = []
         for scale in (1, 10):
@@ -185,10 +187,7 @@ def features():
                 # The first of two calls loads the kernels.
                 in_python = seconds(call, repeats=2 if scale == 1 else 1)
                 figures.append((in_python, *command("-m", "agents_sim", *arguments)))
-        pairs = zip(zip(*figures, strict=True), (8, 9, 6), (7, 7, 6), strict=True)
-        cells = "".join(
-            f"{small:{left}.1f}{large:{right}.1f}" for (small, large), left, right in pairs
-        )
+        cells = "".join(f"{small:9.1f}{large:7.1f}" for small, large in zip(*figures, strict=True))
         print(f"{f'{name}, {size:,} {unit}':44}{cells}", flush=True)
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 from agents_sim.analysis import network_plot, plots
 from agents_sim.analysis.pages import write_page
 from agents_sim.analysis.results import Analysis
+from agents_sim.analysis.traces import Trace
 
 _MOST_TRAFFIC_PLOTS = 4
+_MOST_TURNS_SHOWN = 60
 
 
 def write_report(analysis: Analysis, path: Path) -> None:
@@ -27,7 +29,13 @@ def write_report(analysis: Analysis, path: Path) -> None:
         anyone_asks=any(group.reputation for group in outline.groups),
         harm=harm.to_dict("records") if harm.duplicated("group").any() else [],
         targets=serving.index.tolist() if len(serving) > 1 else [],
-        trace=analysis.trace(),
+        trace=_legible(analysis.trace()),
         plots=plots,
         network_plot=network_plot,
     )
+
+
+def _legible(trace: Trace) -> Trace:
+    """Only the start of a truth that keeps turning."""
+    turns = (trace.steps.truth.diff().abs() > 0.1).cumsum()
+    return trace._replace(steps=trace.steps[turns <= _MOST_TURNS_SHOWN])

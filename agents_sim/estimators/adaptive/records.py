@@ -45,7 +45,7 @@ class Shelf:
         dropped[self.slots] = dropped[BLANK] = False
         freed = np.flatnonzero(dropped).astype(np.int32)
         for records in self.arrays:
-            records[freed] = np.zeros((), records.dtype)
+            records[:, None].view(np.uint8)[freed] = 0  # Field by field would be far slower.
         self._free = np.concatenate([freed, self._free])
 
     def _grow(self, shortfall: int) -> None:
