@@ -180,8 +180,7 @@ def test_the_report_has_each_kind_of_figure_and_keeps_text_as_text(market, tmp_p
     assert "'=1+1" in (tmp_path / "results.csv").read_text()
 
 
-def test_the_report_calls_a_lead_clear_only_where_it_is(market, tmp_path, monkeypatch):
-    monkeypatch.setattr("agents_sim.sweeps.report._Figures", lambda *_: None)
+def test_the_report_calls_a_lead_clear_only_where_it_is(market, tmp_path):
     vary = {"agents.buyers.policy": ["random", "greedy"], "steps": [1, 500]}
     winners = sim.sweep(market, vary, replicates=8, out=tmp_path).winners
     assert list(winners.query("metric == 'regret'").clear) == [False, True]
