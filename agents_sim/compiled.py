@@ -151,12 +151,15 @@ def spread(work: Callable[[int, int], None], items: int, nanoseconds: float) -> 
     """
     if not items:
         return
-    tasks = min(items, int(nanoseconds / _NANOSECONDS_WORTH_A_TASK))
+    worth = int(nanoseconds / _NANOSECONDS_WORTH_A_TASK)
+    tasks = min(items, worth)
     # A task that waited for tasks of its own could wait for ever.
     if tasks < 2 or _threads() == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
         work(0, items)
         return
-    tasks = min(tasks, _threads() * _TASKS_PER_THREAD)
+    # More tasks than threads even out the load, but each costs a turn at Python's lock.
+    rounds = min(max(worth // (_threads() * _TASKS_PER_THREAD), 1), _TASKS_PER_THREAD)
+    tasks = min(tasks, _threads() * rounds)
     cuts = [items * task // tasks for task in range(tasks + 1)]
     list(_pool().map(lambda cut: work(*cut), pairwise(cuts)))
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from agents_sim import markov
 from agents_sim.arrays import Array, Floats, Indices, Outcomes
-from agents_sim.compiled import kernel
+from agents_sim.compiled import kernel, spread
 from agents_sim.errors import InputError
 from agents_sim.estimators.filtering import Filtering
 from agents_sim.estimators.memory import ENTRY, Memory
@@ -109,11 +109,15 @@ class FittedHMM(Filtering):
         )
 
     def _refit(self, tracks: Indices) -> None:
-        if len(tracks):
-            histories = self._memory.recall(tracks)
-            self._filters.models[tracks] = self._fit(histories)
-            self._filters.refilter(tracks, histories)
-            self._schedule["due"][tracks] = False
+        def work(first: int, stop: int) -> None:
+            own = tracks[first:stop]
+            histories = self._memory.recall(own)
+            self._filters.models[own] = self._fit(histories)
+            self._filters.refilter(own, histories)
+
+        self._schedule["due"][tracks] = False
+        outcomes = self._schedule["length"][tracks].sum() + 50 * len(tracks)
+        spread(work, len(tracks), nanoseconds=30 * self.restarts * outcomes)
 
 
 @kernel
