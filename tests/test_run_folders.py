@@ -215,3 +215,12 @@ def test_a_graph_keeps_its_ids_when_its_folder_is_run_again(tmp_path, name):
     write_run(scenario, tmp_path, overwrite=False)
     again = sim.TrustModel(sim.Scenario.load(tmp_path / "scenario.toml")).run()
     assert_frame_equal(again.interactions(), sim.TrustModel(scenario).run().interactions())
+
+
+def test_adaptive_stops_with_a_message_when_memory_runs_out(tmp_path, monkeypatch):
+    free = iter([2**40, 0])
+    monkeypatch.setattr("agents_sim.estimators.adaptive.records._free_memory", lambda: next(free))
+    result = cli("run", "--set", "agents.adaptive.count=12000", "--out", tmp_path)
+    assert result.exit_code == 1
+    assert "not enough memory" in result.output
+    assert "partial" in sim.analyze(tmp_path).notes[0]

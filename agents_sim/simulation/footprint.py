@@ -26,8 +26,13 @@ def require_memory(scenario: Scenario, steps: int) -> None:
     """Refuse a scenario whose first `steps` cannot be played."""
     nodes, edges = expected_size(scenario)
     sizes = [group.count_at_start or (group.share or 0) * nodes for group in scenario.agents]
-    serving = np.dot(sizes, [group.behaviour is not None for group in scenario.agents])
-    options = _options_each(scenario, nodes, edges, serving)
+    roles = [(bool(group.behaviour), bool(group.estimator)) for group in scenario.agents]
+    serving, observing = np.dot(sizes, roles)
+    if isinstance(scenario.network, Spec) and isinstance(built := scenario.network.build(), Market):
+        options = min(built.k, serving)
+        edges = observing * options
+    else:
+        options = edges * serving / max(nodes, 1) ** 2
     needs = {"network": nodes * _FOR_A_NODE + edges * _FOR_AN_EDGE}
     for group, size in zip(scenario.agents, sizes, strict=True):
         each = _to_serve(group) + _to_observe(group, scenario, options, steps)
@@ -39,13 +44,6 @@ def require_memory(scenario: Scenario, steps: int) -> None:
             f"{allowed / 2**30:,.1f}. Use fewer agents, edges or witnesses, or an estimator that "
             "keeps less, such as beta-decay."
         )
-
-
-def _options_each(scenario: Scenario, nodes: int, edges: float, serving: float) -> float:
-    network = scenario.network
-    if isinstance(network, Spec) and isinstance(market := network.build(), Market):
-        return min(market.k, serving)
-    return edges * serving / max(nodes, 1) ** 2
 
 
 def _to_serve(group: Group) -> float:

@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+import psutil
 
 from agents_sim.arrays import Indices
 from agents_sim.estimators.rearranging import carried
@@ -12,6 +13,7 @@ Record: TypeAlias = Any
 
 BLANK = 0
 """The slot of every key that has no record of its own. It is never written."""
+_WORTH_CHECKING = 1 << 24
 
 
 def layout(**fields: Any) -> Layout:
@@ -51,7 +53,15 @@ class Shelf:
     def _grow(self, shortfall: int) -> None:
         room = len(self.arrays[0])
         wanted = min(room + max(shortfall, room // 32), len(self.slots) + 1)
+        # How many pairs will meet cannot be foreseen, and Linux would kill rather than refuse.
+        more = (wanted - room) * sum(records.itemsize for records in self.arrays)
+        if more > _WORTH_CHECKING and more > _free_memory():
+            raise MemoryError(f"adaptive needs another {more / 2**30:.1f} GiB, which is not free")
         self.arrays = [np.require(records, requirements="O") for records in self.arrays]
         for records in self.arrays:  # In place, so that a large array is never held twice.
             records.resize(wanted, refcheck=False)
         self._free = np.concatenate([self._free, np.arange(room, wanted, dtype=np.int32)])
+
+
+def _free_memory() -> int:
+    return psutil.virtual_memory().available + psutil.swap_memory().free
