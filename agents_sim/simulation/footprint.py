@@ -9,6 +9,7 @@ import psutil
 
 from agents_sim.errors import InputError
 from agents_sim.estimators import estimator
+from agents_sim.simulation import policies
 from agents_sim.simulation.behaviours import Random
 from agents_sim.simulation.consistency import expected_size
 from agents_sim.simulation.groups import Group
@@ -16,7 +17,7 @@ from agents_sim.simulation.scenario import Scenario
 from agents_sim.simulation.topologies import Market
 from agents_sim.specs import Spec
 
-# Peak bytes, measured on whole runs and rounded down, so that no job that fits is refused.
+# Peak bytes, measured on whole runs and rounded down, so as not to refuse a job that fits.
 _LIBRARIES = 300e6
 _FOR_A_NODE, _FOR_AN_EDGE, _FOR_AN_OPINION, _FOR_A_PARAMETER = 400, 60, 40, 32
 _FOR_A_VISIT_AND_OUTCOME = 16
@@ -55,7 +56,8 @@ def _to_observe(group: Group, scenario: Scenario, options: float, steps: int) ->
     if not group.estimator or not options:
         return 0
     outcomes, policy = scenario.outcomes, group.policy_in_use.build()
-    tries = min(steps, 1) + steps * getattr(policy, "epsilon", 0)  # The least that it explores.
+    explores = isinstance(policy, policies.EpsilonGreedy | policies.Threshold | policies.Random)
+    tries = 1 + steps * (policy.epsilon if explores else 0)
     met = options * -math.expm1(-tries / options)
     own = estimator(group.estimator, outcomes).footprint(options, met, steps * min(options, 1))
     witnesses = min(group.witnesses.most, options / 2) if group.reputation else 0

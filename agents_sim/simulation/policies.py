@@ -185,7 +185,7 @@ def _pick_best(
             picks[row] = offsets[row] + _below(offsets[row + 1] - offsets[row], draw / epsilon)
             continue
         best, count = _highest(scores, first, stop), np.uint32(0)
-        slack = _TIE * abs(best)
+        slack = _TIE * min(abs(best), 1e300)  # A score may be infinite.
         for option in range(first, stop):  # With no branch to mispredict.
             tied[count] = option
             count = np.uint32(count + (scores[option] >= best - slack))

@@ -5,6 +5,7 @@ from scipy.special import softmax
 from worlds import market, played
 
 import agents_sim as sim
+from agents_sim.simulation.policies import Policy, best_of
 
 CHANCES = [0.2, 0.5, 0.8]
 
@@ -72,3 +73,14 @@ def test_a_policy_must_return_one_of_its_options():
 
     with pytest.raises(sim.InputError, match=r"Vague.choose\(\) returned 0"):
         sim.TrustModel(market(None, {"policy": Vague})).step()
+
+
+def test_a_fast_plug_in_may_give_infinite_scores_and_have_an_epsilon_of_its_own():
+    class UntriedFirst(Policy):
+        epsilon = None
+
+        def pick(self, options):
+            return best_of(options, np.where(options.evidence() == 2, np.inf, options.values()))
+
+    log = played(None, {"policy": UntriedFirst}, steps=4).interactions()
+    assert (log.groupby("observer").provider.nunique() == 4).all()

@@ -22,11 +22,10 @@ class Rings:
     def __init__(self, world: World, identities: Indices, luck: Luck) -> None:
         self.world, self.identities = world, identities
         self.observers, self.providers = np.ascontiguousarray(world.pairs.T)
-        copies = identities[world.group_of_node].take(self.observers)
+        voices = np.append(identities, 0)[world.group_of_node]  # One for each identity of a node.
+        copies = voices.take(self.observers)
         firsts = np.cumsum(copies) - copies
         pairs = np.repeat(np.arange(len(copies), dtype=np.int32), copies)
-        # A voice is one identity of one node.
-        voices = np.append(identities, 0)[world.group_of_node]
         first_voices, speakers = np.cumsum(voices) - voices, np.repeat(world.serials, voices)
         copy_numbers = np.arange(len(speakers)) - np.repeat(first_voices, voices)
         self.names = edge_keys(copy_numbers, speakers)
