@@ -13,7 +13,7 @@ from agents_sim.estimators.memory import Memory
 Columns: TypeAlias = dict[str, Array]
 Layout: TypeAlias = dict[str, np.dtype[np.generic]]
 
-_MOST_SPARE_BYTES = 1 << 26
+_MOST_SPARE_BYTES = 1 << 24
 _PAGE_BYTES = 4096
 _MOST_STEPS_IN_A_PART = 2000
 
@@ -128,16 +128,17 @@ class Table:
         self._room = self.rows = self.steps = 0
 
     def _open_block(self, rows: int) -> None:
-        # Large blocks get huge pages, which are several times cheaper to touch.
-        # A part that outgrows its block has to be copied, so leave a margin.
-        spare = max(self.rows, self._last_part * 9 // 8 + rows if self._last_part else 128 * rows)
-        room = rows + min(spare, self._most_spare)
+        if self._last_part:  # A part that outgrows its block has to be copied, so leave a margin.
+            spare = min(max(self.rows, self._last_part * 9 // 8 + rows), 4 * self._most_spare)
+        else:
+            spare = min(max(self.rows, 128 * rows), self._most_spare)
+        room = (1 + spare // max(rows, 1)) * rows + rows // 32  # Whole steps, which vary a little.
         ready, self._coming = self._coming.result() if self._coming else {}, None
-        self._block = ready if _length(ready) >= rows else empty(self._layout, room)
+        self._block = ready if _length(ready) >= rows else _block(self._layout, room)
         self._room = _length(self._block)
         if not self._last_part and room > self._most_spare / 2:
             # The first touch of fresh memory can cost as much as the simulation that fills it.
-            self._coming = in_background(lambda: _touched(empty(self._layout, room)))
+            self._coming = in_background(lambda: _touched(_block(self._layout, room)))
 
     def _close_block(self) -> None:
         if self._steps:
@@ -146,6 +147,16 @@ class Table:
             self._full.append({"step": steps} | used)
             self._block = {name: column[len(steps) :] for name, column in self._block.items()}
             self._room, self._used, self._steps = self._room - len(steps), 0, []
+
+
+def _block(layout: Layout, rows: int) -> Columns:
+    """All in one piece of memory, which then gets huge pages. They are far cheaper to touch."""
+    ends = np.cumsum([-(-rows * kind.itemsize // 64) * 64 for kind in layout.values()])
+    pieces = np.split(np.empty(ends[-1], np.uint8), ends)
+    return {
+        name: np.frombuffer(piece.data, kind, rows)
+        for (name, kind), piece in zip(layout.items(), pieces, strict=False)
+    }
 
 
 def _length(columns: Columns) -> int:
