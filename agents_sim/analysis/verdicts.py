@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from agents_sim.analysis.intervals import ratio_with_interval, tail_for_pairs
-from agents_sim.simulation.network import Network
 from agents_sim.simulation.placement import NOBODY
+from agents_sim.tabular.columns import differing_in_case
 
 if TYPE_CHECKING:
     from agents_sim.analysis.results import Analysis
@@ -67,7 +68,9 @@ def notes(analysis: "Analysis") -> list[str]:
         found.append("The warm-up was not over, so the summary includes it.")
     if empty := np.count_nonzero(analysis.world.group_of_node == NOBODY):
         found.append(f"{empty:,} of the {len(analysis.world.network):,} nodes have no agent.")
-    if twins := _differing_in_case(analysis.world.network):
+    network = analysis.world.network
+    ids = pa.array([] if network.integer_ids else map(str, network.ids), pa.string())
+    if twins := ", ".join(map(repr, differing_in_case(ids)[:4].to_pylist())):
         found.append(f"Ids that differ only in letter case are separate nodes: {twins}.")
     if idle := analysis.summary.idle.sum():
         observers = analysis.summary.observers.sum()
@@ -75,8 +78,3 @@ def notes(analysis: "Analysis") -> list[str]:
             f"{round(idle, 1):,g} of {observers:,} observers start with no provider, and are idle."
         )
     return found
-
-
-def _differing_in_case(network: Network) -> str:
-    ids = pd.Series([] if network.integer_ids else [*map(str, network.ids)], dtype=str)
-    return ", ".join(map(repr, ids[ids.str.lower().duplicated(keep=False)].head(4)))

@@ -135,7 +135,7 @@ def _read(path: Path, columns: list[str]) -> pa.Table:
 def _side_by_side(table: pa.Table) -> Array:
     columns = [column.to_numpy() for column in table.columns]
     rows = np.empty((len(table), len(columns)), columns[0].dtype)
-    size = max(_CELLS_IN_CACHE // len(columns), 1000) if columns[1:] else len(rows) + 1
+    size = max(_CELLS_IN_CACHE // len(columns), 1000)
     for first in range(0, len(rows), size):
         for place, column in enumerate(columns):
             rows[first : first + size, place] = column[first : first + size]

@@ -11,11 +11,10 @@ import shutil
 import sys
 import threading
 import traceback
-from dataclasses import astuple
 from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -142,7 +141,9 @@ class Player:
         if not isinstance(source := scenario.network, NetworkFile):
             return scenario
         name = source.file.name
-        network = _network_file(bundle / name, inputs.get(name), *astuple(source)[1:])
+        network = _network_file(
+            bundle / name, source.directed, source.integer_ids, inputs.get(name)
+        )
         return scenario.model_copy(update={"network": network})
 
 
@@ -150,10 +151,12 @@ _parsed = lru_cache(256)(Scenario.parse)
 
 
 @lru_cache(4)
-def _network_file(path: Path, expected: str | None, *options: Any) -> NetworkFile:
+def _network_file(
+    path: Path, directed: bool | None, integer_ids: bool, expected: str | None
+) -> NetworkFile:
     """Kept, so that the file is parsed once and not for each run."""
     _check_unchanged(str(path), digest(path.read_bytes()), expected)
-    return NetworkFile(path, *options)
+    return NetworkFile(path, directed, integer_ids)
 
 
 def _check_unchanged(name: str, found: str, expected: str | None) -> None:

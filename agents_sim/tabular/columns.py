@@ -71,3 +71,9 @@ def distinct(column: Column) -> tuple[Indices, Column]:
     if len(tidy.dictionary) < len(tidy):
         codes = tidy.indices.to_numpy()[codes]
     return codes, tidy.dictionary
+
+
+def differing_in_case(names: Column) -> Column:
+    """Those of some different names that only letter case tells from another."""
+    folded = pc.dictionary_encode(pc.utf8_lower(names)).indices.to_pandas()
+    return names.filter(folded.duplicated(keep=False).to_numpy())

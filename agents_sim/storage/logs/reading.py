@@ -18,7 +18,16 @@ from agents_sim.storage.logs.log import OutcomeLog
 from agents_sim.storage.logs.outcomes import SKIPPED, Missing, parse_tests, read_outcomes
 from agents_sim.storage.logs.sources import Name, Source, read_source
 from agents_sim.storage.logs.times import read_times, step_length, time_order
-from agents_sim.tabular.columns import CODED, Column, as_text, distinct, first, in_threads, joined
+from agents_sim.tabular.columns import (
+    CODED,
+    Column,
+    as_text,
+    differing_in_case,
+    distinct,
+    first,
+    in_threads,
+    joined,
+)
 
 _Log: TypeAlias = str | PathLike[str] | pd.DataFrame
 Logs: TypeAlias = _Log | Iterable[_Log]
@@ -165,8 +174,7 @@ def _notes_on_rows(
         notes.append("Every row has the same outcome. Check the test.")
     elif by_file and len(failing := names.filter(np.bincount(principals, outcomes) == 0)):
         notes.append(f"No row is a success in: {listed(failing.to_pylist(), 4)}. Check the test.")
-    folded = pc.dictionary_encode(pc.utf8_lower(names)).indices.to_pandas()
-    if len(alike := names.filter(folded.duplicated(keep=False).to_numpy())):
+    if len(alike := differing_in_case(names)):
         shown = listed(map(repr, alike[:9].to_pylist()), 4)
         notes.append(f"Names that differ only in letter case are separate principals: {shown}.")
     return notes
